@@ -122,7 +122,7 @@ def test_the_shipped_adapter_repeats_its_recorded_predictions(finding, task):
 def test_a_trained_adapter_is_small_and_loads_with_the_same_output(tmp_path):
     task, config = load_task("builtin-nli", 12, 3), AdapterConfig(MINILM, "nli", frozen_layers=10)
     path = tmp_path / "adapter.safetensors"
-    train_adapter(path, config, task, AdapterRecipe(12, 0, 128, 1e-2))
+    train_adapter(path, config, task, AdapterRecipe(12, 0, 128, (1e-2,)))
     assert [x.name for x in tmp_path.iterdir()] == [path.name] and path.stat().st_size < 300_000
     state = safetensors.torch.load(path.read_bytes())
     assert {name.split(".")[4] for name in state if "lora" in name} == {"10", "11"}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+import safetensors.torch
 import torch
 
 from course_kit.data.benchmarks import load_benchmark
@@ -18,6 +19,7 @@ from course_kit.finetuning.adapters import (
     AdapterConfig,
     adapter_path,
     new_adapted_model,
+    read_adapter_header,
     save_adapted_model,
 )
 from course_kit.finetuning.recipe import score_items
@@ -29,27 +31,28 @@ from course_tools.experiments.runs import resumable
 
 @dataclass(frozen=True)
 class AdapterRecipe:
-    """One pass over the training items. All encoders have the same items."""
+    """All encoders have the same training items."""
 
     items: int
     # NLI leaves out pairs with more characters. QA crops each passage to about as many, beside its
     # answer. Both let a CPU see more items in the same time.
     characters: int
     max_tokens: int
-    learning_rate: float
+    learning_rates: tuple[float, ...]  # one for each pass, which has its own warm-up and decay
 
 
 RECIPES = {
-    "xnli": AdapterRecipe(15_000, characters=250, max_tokens=640, learning_rate=6e-4),
-    "xquad": AdapterRecipe(4800, characters=290, max_tokens=800, learning_rate=6e-4),
+    "xnli": AdapterRecipe(15_000, characters=250, max_tokens=640, learning_rates=(6e-4,)),
+    "xquad": AdapterRecipe(4800, characters=290, max_tokens=800, learning_rates=(6e-4,)),
 }
+# These learn NLI more slowly than LaBSE. XLM-R can collapse to one output if it starts at 6e-4.
+TWO_PASSES = {("xnli", "mBERT"): (6e-4, 6e-4), ("xnli", "XLM-R"): (3e-4, 6e-4)}
 WHOLE_PASSAGES = 8  # one in so many is not cropped, so that the model also sees long inputs
 
 
 def recipe_for(task: str, encoder: str) -> AdapterRecipe:
-    """At the usual learning rate, XLM-R's NLI model can collapse to one output for all inputs."""
     recipe = RECIPES[task]
-    return replace(recipe, learning_rate=3e-4) if (task, encoder) == ("xnli", "XLM-R") else recipe
+    return replace(recipe, learning_rates=TWO_PASSES.get((task, encoder), recipe.learning_rates))
 
 
 def training_items(task: Task, recipe: AdapterRecipe) -> list[Item]:
@@ -68,17 +71,26 @@ def train_adapter(
     """On all of `task.train`, unless `path` exists. An interrupted run resumes."""
     if path.exists():
         return
+    *earlier, learning_rate = recipe.learning_rates
+    start = path.with_suffix(f".pass{len(earlier)}")
+    if earlier:
+        train_adapter(start, config, task, replace(recipe, learning_rates=tuple(earlier)), seed)
     torch.manual_seed(seed)
-    predictor = new_adapted_model(config)
-    batches = predictor.batches(task.train, recipe.max_tokens, seed)
-    settings = Settings(len(batches.plan(0)), recipe.learning_rate, validate_every=25)
+    predictor, updates = new_adapted_model(config), 0
+    if earlier:
+        predictor.model.load_state_dict(safetensors.torch.load(start.read_bytes()))
+        updates = read_adapter_header(start)["training"]["updates"]
+    batches = predictor.batches(task.train, recipe.max_tokens, seed + len(earlier))
+    settings = Settings(len(batches.plan(0)), learning_rate, validate_every=25)
+    updates += settings.steps
     checkpoint = path.with_suffix(".progress")
     with resumable(path.stem, settings.steps, checkpoint) as options:
         train(predictor.model, batches, task_loss, settings, **options)
     valid = round(statistics.fmean(score_items(predictor, task.valid)), 1)
-    training = {"items": len(task.train), "updates": settings.steps, "seed": seed, "valid": valid}
+    training = {"items": len(task.train), "updates": updates, "seed": seed, "valid": valid}
     save_adapted_model(path, predictor, config, training)
     checkpoint.unlink()
+    start.unlink(missing_ok=True)
     print(f"{path}: {valid} on {len(task.valid)} validation items", file=sys.stderr)
 
 
