@@ -206,6 +206,8 @@ def test_the_grid_explorer(run_lesson):
     expect(plot).to_contain_text("mBERT, English: within 81.5, across 61.3")
     language.select_option(label="Swahili")
     expect(plot).to_contain_text("mBERT, Swahili: within 50.3")
+    # Only the first playground is sure to come back: JupyterLab waits two seconds for the others,
+    # and drawing the first may take that long.
     notebook.save_and_reopen(new_kernel=False)
     task.select_option(label="XQuAD")  # which has no Swahili
     expect(plot).to_contain_text("mBERT, English: within 84.5")
