@@ -23,7 +23,6 @@ from course_lib.models import Classifier, SpanExtractor
 FORMAT = 1
 ADAPTERS = ASSETS / "adapters"
 ENCODERS = {"mBERT": MBERT, "XLM-R": XLMR, "LaBSE": LABSE}
-ADAPTED = {"xnli": ("mBERT", "XLM-R", "LaBSE"), "xquad": ("XLM-R", "LaBSE")}  # those that we ship
 
 
 @dataclass(frozen=True)

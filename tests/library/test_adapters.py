@@ -14,7 +14,6 @@ from course_kit.data.tasks import REAL, Item, load_task, mixed_pairs
 from course_kit.findings import load_finding
 from course_kit.finetuning import live, load_fine_tuned, recorded_items, recorded_predictions
 from course_kit.finetuning.adapters import (
-    ADAPTED,
     ENCODERS,
     AdapterConfig,
     adapter_path,
@@ -32,9 +31,8 @@ from course_tools.experiments.contrasts import judge
 from course_tools.experiments.finetuning import grids, within_across
 from course_tools.experiments.finetuning.train_adapters import AdapterRecipe, train_adapter
 
-every_adapter = pytest.mark.parametrize(
-    ("encoder", "task"), [(encoder, task) for task in ADAPTED for encoder in ADAPTED[task]]
-)
+every_adapter = pytest.mark.parametrize(("encoder", "task"), list(product(ENCODERS, REAL)))
+TEST_ITEMS = {"xnli": 510, "xquad": 240}
 
 
 @pytest.fixture(scope="module")
@@ -55,9 +53,7 @@ def test_predictions_survive_being_stored():
 def test_the_recorded_scores_follow_from_the_predictions(finding, encoder, task):
     cells = recorded_predictions(finding, task)[encoder]
     grid = {a: {b: statistics.fmean(x.score for x in cells[a][b]) for b in cells} for a in cells}
-    assert {len(x) for row in cells.values() for x in row.values()} == {
-        within_across.GRID_ITEMS[task]
-    }
+    assert {len(x) for row in cells.values() for x in row.values()} == {TEST_ITEMS[task]}
     table = finding.details["grids"][task][encoder]
     assert table["languages"] == list(grid)
     assert table["scores"] == [pytest.approx([*row.values()], abs=0.006) for row in grid.values()]
@@ -98,7 +94,7 @@ def test_the_recorded_predictions_fit_the_test_items(finding, task):
 def test_no_premise_or_passage_is_in_two_splits_or_tested_twice(name):
     task = load_benchmark(name)
     train, valid, test = ({x.first for x in y} for y in (task.train, task.valid, task.test["en"]))
-    assert len(test) == len(task.test["en"]) == {"xnli": 510, "xquad": 240}[name]
+    assert len(test) == len(task.test["en"]) == TEST_ITEMS[name]
     assert valid and not (train & valid or train & test or valid & test)
 
 
@@ -134,6 +130,19 @@ def test_a_trained_adapter_is_small_and_loads_with_the_same_output(tmp_path):
     assert load_adapted_model(path).probabilities(*pair) == pytest.approx(expected, abs=0.02)
     unmerged.model.load_state_dict({x: y * ("lora" not in x) for x, y in state.items()})
     assert unmerged.probabilities(*pair) != pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.pretrained
+def test_a_second_pass_goes_on_from_the_first(tmp_path):
+    task, config = load_task("builtin-nli", 12, 3), AdapterConfig(MINILM, "nli", frozen_layers=11)
+    one, two = tmp_path / "one.safetensors", tmp_path / "two.safetensors"
+    train_adapter(one, config, task, AdapterRecipe(12, 0, 128, (1e-2,)))
+    train_adapter(two, config, task, AdapterRecipe(12, 0, 128, (1e-2, 1e-4)))
+    assert sorted(tmp_path.iterdir()) == [one, two]
+    first, second = (safetensors.torch.load(x.read_bytes()) for x in (one, two))
+    assert 0 < max((first[x] - second[x]).abs().max() for x in first) < 2e-3
+    updates = [read_adapter_header(x)["training"]["updates"] for x in (one, two)]
+    assert updates[1] > updates[0]
 
 
 def test_a_damaged_or_newer_adapter_is_refused(tmp_path, monkeypatch):

@@ -7,7 +7,6 @@ built-in tasks.
 
 import statistics
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from course_kit.data.benchmarks import load_benchmark
 from course_kit.data.origin import real_or_builtin
 from course_kit.data.tasks import REAL, Task, load_task
 from course_kit.findings import Finding, condition_name
-from course_kit.finetuning.adapters import ADAPTED, adapter_path, load_adapted_model
+from course_kit.finetuning.adapters import ENCODERS, adapter_path, load_adapted_model
 from course_kit.finetuning.predictions import PredictionGrid, predictions_as_text
 from course_kit.finetuning.predictor import Predictor
 from course_kit.finetuning.recipe import fine_tune, task_recipe
@@ -39,7 +38,6 @@ CLAIM = (
 )
 METRIC = "NLI accuracy or QA F1 (%)"
 MATTERS = 2.0  # points
-GRID_ITEMS = {"xnli": 510, "xquad": 60}  # the first of the test items
 SMALL_ENCODERS = {"MLM": "xlm-mlm", "MLM+TLM+XLCo": "xlm-xlco"}
 Grids = Mapping[str, Mapping[str, Sequence[PredictionGrid]]]  # task -> model -> one for each seed
 
@@ -69,20 +67,15 @@ def contrasts(tasks: Mapping[str, Collection[str]]) -> list[Contrast]:
 def run(scale: str, seeds: list[int], work: Path) -> Finding:
     tasks: dict[str, Task] = {}
     if scale in ("full", "gpu"):
-        _, tasks = real_or_builtin("xnli", lambda: {x: grid_task(x) for x in REAL}, dict)
+        _, tasks = real_or_builtin("xnli", lambda: {x: load_benchmark(x) for x in REAL}, dict)
     if not tasks:
         return _finding(_small_grids(scale, seeds, work), "builtin", scale, seeds, {})
     grids = {
-        name: {encoder: [adapter_grid(encoder, task, work)] for encoder in ADAPTED[name]}
+        name: {encoder: [adapter_grid(encoder, task, work)] for encoder in ENCODERS}
         for name, task in tasks.items()
     }
-    details = {"baselines": _baselines(load_benchmark("xnli"), work)}
+    details = {"baselines": _baselines(tasks["xnli"], work)}
     return _finding(grids, ", ".join(tasks), scale, [1], details)
-
-
-def grid_task(name: str) -> Task:
-    task = load_benchmark(name)
-    return replace(task, test={x: items[: GRID_ITEMS[name]] for x, items in task.test.items()})
 
 
 def adapter_grid(encoder: str, task: Task, work: Path) -> PredictionGrid:
