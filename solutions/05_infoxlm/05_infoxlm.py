@@ -963,7 +963,7 @@ show_table(
 )
 
 # %% [markdown]
-# When both parts are in one language, InfoXLM is a point or two better than XLM-R, from which it started. When they are in two languages, it is far better. These scores cannot tell us how much of that is due to XLCo, to TLM, or to the longer training. [Lesson 06](../06_within_across/06_within_across.ipynb) compares encoders that differ only in their objectives.
+# When both parts are in one language, InfoXLM is a point or two better than XLM-R, from which it started. When they are in two languages, it is far better. These scores cannot tell us how much of that is due to XLCo, to TLM, or to the longer training. [Lesson 06](../06_within_across/06_within_across.ipynb) explains this test, and repeats it with three pretrained encoders.
 #
 # ## 8. Check your understanding
 #
@@ -1092,4 +1092,4 @@ lesson.score()
 # - He et al. (2020), [Momentum Contrast for Unsupervised Visual Representation Learning](https://arxiv.org/abs/1911.05722), for the queue and the momentum encoder.
 # - Elliott et al. (2016), [Multi30k](https://arxiv.org/abs/1605.00459): the data.
 #
-# **Next:** [lesson 06](../06_within_across/06_within_across.ipynb) tests whether these encoders really connect their languages. The [glossary](../../docs/glossary.md) has every term and symbol.
+# **Next:** [lesson 06](../06_within_across/06_within_across.ipynb) tests whether large pretrained encoders really connect their languages. The [glossary](../../docs/glossary.md) has every term and symbol.

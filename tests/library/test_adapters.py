@@ -74,7 +74,7 @@ def test_a_shipped_adapter_has_learned_its_task(finding, encoder, task):
 
 @every_adapter
 def test_a_shipped_adapter_reaches_its_aim_in_english(finding, encoder, task, request):
-    if task == "xnli" and encoder != "LaBSE":
+    if (encoder, task) == ("mBERT", "xnli"):
         request.applymarker(pytest.mark.xfail(strict=True, reason="It falls short; see its card."))
     english = finding.details["grids"][task][encoder]["scores"][0][0]
     assert english >= {"xnli": 70, "xquad": 65}[task]

@@ -45,14 +45,14 @@ RECIPES = {
     "xnli": AdapterRecipe(15_000, characters=250, max_tokens=640, learning_rates=(6e-4,)),
     "xquad": AdapterRecipe(4800, characters=290, max_tokens=800, learning_rates=(6e-4,)),
 }
-# These learn NLI more slowly than LaBSE. XLM-R can collapse to one output if it starts at 6e-4.
-TWO_PASSES = {("xnli", "mBERT"): (6e-4, 6e-4), ("xnli", "XLM-R"): (3e-4, 6e-4)}
 WHOLE_PASSAGES = 8  # one in so many is not cropped, so that the model also sees long inputs
 
 
 def recipe_for(task: str, encoder: str) -> AdapterRecipe:
-    recipe = RECIPES[task]
-    return replace(recipe, learning_rates=TWO_PASSES.get((task, encoder), recipe.learning_rates))
+    """XLM-R's NLI model can collapse to one output if it starts at the usual learning rate."""
+    if (task, encoder) == ("xnli", "XLM-R"):
+        return replace(RECIPES[task], learning_rates=(3e-4, 6e-4))
+    return RECIPES[task]
 
 
 def training_items(task: Task, recipe: AdapterRecipe) -> list[Item]:
