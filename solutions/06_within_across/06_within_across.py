@@ -710,13 +710,13 @@ show_table(mismatches, source)
 #
 # ## 5. The experiment: grids of real models
 #
-# Can we find the same pattern ourselves? We downloaded three pretrained encoders, and fine-tuned them in English: for NLI on a part of MultiNLI, and for QA on a part of SQuAD. Each task has its own fine-tuned model. To save computing time, we left out mBERT for QA.
+# Can we find the same pattern ourselves? We downloaded three pretrained encoders, and fine-tuned them in English: for NLI on a part of MultiNLI, and for QA on a part of SQuAD. Each task has its own fine-tuned model.
 #
-# | Encoder | Pretraining objectives | Has it read parallel text? | Our tasks |
-# |---|---|---|---|
-# | mBERT | MLM | no | NLI |
-# | XLM-R | MLM | no | NLI and QA |
-# | LaBSE (Feng et al. 2022) | MLM and TLM, then a contrastive loss | yes | NLI and QA |
+# | Encoder | Pretraining objectives | Has it read parallel text? |
+# |---|---|---|
+# | mBERT | MLM | no |
+# | XLM-R | MLM | no |
+# | LaBSE (Feng et al. 2022) | MLM and TLM, then a contrastive loss | yes |
 #
 # **LaBSE** takes the place of InfoXLM, which we could not download. Both have 12 layers, and hidden states of the same size. Both were trained with MLM, TLM and a **contrastive loss**, which, like XLCo, teaches an encoder to choose a sentence's translation among other sentences. But InfoXLM continues from XLM-R's weights, and trains with all three losses together. LaBSE has its own vocabulary and its own text, and its last stage of training uses the contrastive loss alone. So our comparison with XLM-R is not a *controlled* one: parallel text is an important difference between the two encoders, but it is not the only one.
 #
@@ -887,7 +887,7 @@ bar_chart(
 # %% [markdown] slides=["Could machine translation", "In translate-test,", "In translate-train,"]
 # The control is well above chance level, although it never sees a premise. The reason is the way in which the data was made. People were shown a premise, and asked to write one hypothesis for each label. For a contradiction, they often added a word such as *not* or *never*. Such an unintended clue to the label is an **annotation artefact** (Gururangan et al. 2018). The control learned the clues in English, and they transfer to the other languages too.
 #
-# So the fair comparison for a cell of the grid is this control, and not chance level. With the premise in the same language, XLM-R is clearly above the control. With the premise in another language, most of that advantage is lost. Only an English hypothesis keeps about half of it.
+# So the fair comparison for a cell of the grid is this control, and not chance level. With the premise in the same language, XLM-R is clearly above the control. With the premise in another language, most of that advantage is lost. An English hypothesis keeps the largest part of it. With a Swahili or a Thai hypothesis, almost nothing is left.
 #
 # ### With machine translation
 #
@@ -904,7 +904,7 @@ bar_chart(
 )
 
 # %% [markdown]
-# Both translators give a lower accuracy than zero-shot transfer, and `many-en`, the weaker translator, gives the lowest. With this number of items, a difference as small as Flan-T5's may be chance. One wrong word, such as a lost negation, can change the label. A stronger translator would probably do better, but it would still add the cost of a second model.
+# Both translators give a clearly lower accuracy than zero-shot transfer. The difference between the two is small, and may be chance. One wrong word, such as a lost negation, can change the label. A stronger translator would probably do better, but it would still add the cost of a second model.
 #
 # ## 7. Run a model yourself
 #
@@ -994,7 +994,7 @@ qa_playground(answer_spans, "Kız bir sepet tutuyor. Öğrenci şarkı söylüyo
 #
 # ### So how much survives?
 #
-# On XQuAD, our XLM-R keeps less than half of its score when the languages are mixed, and LaBSE keeps about three quarters. On XNLI, XLM-R falls almost to the hypothesis-only baseline. So these models connect their languages only in part, and the usual zero-shot evaluation overestimates how well they do. Those that have read parallel text lose less. The rest of the course is about translation, a task that always involves two languages.
+# On XQuAD, our XLM-R keeps less than half of its score when the languages are mixed, and LaBSE keeps about three quarters. On XNLI, XLM-R falls to a few points above the hypothesis-only baseline. So these models connect their languages only in part, and the usual zero-shot evaluation overestimates how well they do. Those that have read parallel text lose less. The rest of the course is about translation, a task that always involves two languages.
 #
 # ## 8. Check your understanding
 #
