@@ -780,7 +780,7 @@ show_table(rows, f"{finding.caption}. The others: {source}")
 # %% [markdown]
 # Our scores are lower than the published ones, but the gaps are of a similar size, and the pattern is the same. Every model loses when the languages are mixed, and QA loses more than NLI. LaBSE, which has read parallel text, loses the least.
 #
-# The clearest case is XQuAD. By the within score, you would choose our XLM-R. By the across score, LaBSE is far better. Still, LaBSE's gap on XQuAD is larger than InfoXLM's. Our experiment cannot tell whether its pretraining or our short fine-tuning is the cause.
+# The clearest case is XQuAD. By the within score, you would choose our XLM-R or our mBERT, which are almost equal. By the across score, LaBSE is the best, and XLM-R is by far the worst. Still, LaBSE's gap on XQuAD is larger than InfoXLM's. Our experiment cannot tell whether its pretraining or our short fine-tuning is the cause.
 #
 # Could these differences be chance? Other test items would give other scores. The next chart shows each difference with its 95% **confidence interval**. We get it by scoring many random samples of the test items, a method called the *bootstrap* ([lesson 09](../09_data_hunger/09_data_hunger.ipynb)). If an interval does not include zero, the choice of test items is unlikely to explain the difference.
 
@@ -789,7 +789,7 @@ title = "Every model has a gap, and LaBSE's is the smallest"
 interval_chart(finding, title=title, unit="accuracy or F1 (points)")
 
 # %% [markdown]
-# A row such as *XLM-R's gap* is one model's within score minus its across score. A row such as *XLM-R's gap − LaBSE's gap* says how much more XLM-R loses than LaBSE. All the intervals are above zero: each model has a gap, and LaBSE's is smaller than the others on both tasks. The intervals for QA are wider, partly because its grids have fewer items.
+# A row such as *XLM-R's gap* is one model's within score minus its across score. A row such as *XLM-R's gap − LaBSE's gap* says how much more XLM-R loses than LaBSE. All the intervals are above zero: each model has a gap, and LaBSE's is smaller than the others on both tasks.
 #
 # These intervals cover only the choice of test items. We fine-tuned each model once, and another random seed would give somewhat different scores.
 #
@@ -994,7 +994,7 @@ qa_playground(answer_spans, "Kız bir sepet tutuyor. Öğrenci şarkı söylüyo
 #
 # ### So how much survives?
 #
-# On XQuAD, our XLM-R keeps less than half of its score when the languages are mixed, and LaBSE keeps about three quarters. On XNLI, XLM-R falls to a few points above the hypothesis-only baseline. So these models connect their languages only in part, and the usual zero-shot evaluation overestimates how well they do. Those that have read parallel text lose less. The rest of the course is about translation, a task that always involves two languages.
+# On XQuAD, our XLM-R keeps about half of its score when the languages are mixed, and LaBSE keeps about three quarters. On XNLI, XLM-R falls to a few points above the hypothesis-only baseline. So these models connect their languages only in part, and the usual zero-shot evaluation overestimates how well they do. Those that have read parallel text lose less. The rest of the course is about translation, a task that always involves two languages.
 #
 # ## 8. Check your understanding
 #
