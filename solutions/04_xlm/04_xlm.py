@@ -1171,7 +1171,7 @@ bar_chart(
 # Adding TLM improves both CLM and MLM. The last bar is MLM+TLM without the restart of the positions, and it loses more than half of the benefit. For such a small model, similar positions are an important help in finding the corresponding word.
 #
 # **The paper's main test is XNLI**, crosslingual natural language inference: given two sentences, say whether the second follows from the first, contradicts it, or neither. In the *zero-shot* setting, a model is *fine-tuned*, or trained further, on English examples, and tested in fifteen languages. The other two settings use machine translation:
-# *translate-train* translates the training examples into each language, and *translate-test* translates the test examples into English. [Lesson 06](../06_within_across/06_within_across.ipynb) measures zero-shot transfer and translate-test.
+# *translate-train* translates the training examples into each language, and *translate-test* translates the test examples into English. [Lesson 06](../06_within_across/06_within_across.ipynb) measures all three for German.
 
 # %% slides=true tags=["skip-execution"]
 results, source = published("xlm_xnli")

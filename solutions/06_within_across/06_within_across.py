@@ -857,7 +857,7 @@ def mistakes(task: str, model_name: str, first: str, second: str) -> list[dict] 
 mistake_explorer(ours, mistakes)
 
 # %% [markdown] slides=["Does NLI really", "To check this,"]
-# ## 6. Two baselines
+# ## 6. Baselines
 #
 # ### Without the premise
 #
@@ -893,18 +893,29 @@ bar_chart(
 #
 # Could machine translation replace crosslingual transfer? In **translate-test**, a translation model translates each test item into English, and the model that was fine-tuned on English answers it. (We must not use the English originals of the test items, because the input of a real user has no English original.) In **translate-train**, it translates the training examples instead, and the model is fine-tuned on those.
 #
-# Section 9 of [lesson 04](../04_xlm/04_xlm.ipynb) has published scores for both. We tried translate-test for German, with two translators: Flan-T5, a general model with 250 million weights, and `many-en`, the course's small translator for everyday sentences ([lesson 13](../13_xlm_t/13_xlm_t.ipynb)).
+# Section 9 of [lesson 04](../04_xlm/04_xlm.ipynb) has published scores for both. We tried both for German. For translate-train, we fine-tuned XLM-R again in the same way, on the same pairs in the machine translations that XNLI's authors provide. For translate-test, we used two translators: Flan-T5, a general model with 250 million weights, and `many-en`, the course's small translator for everyday sentences ([lesson 13](../13_xlm_t/13_xlm_t.ipynb)).
 
 # %% slides=true tags=["skip-execution"]
 bar_chart(
     {"XLM-R": baselines["German"]},
-    title="For German, our translators do not beat zero-shot transfer",
+    title="For German, machine translation does not beat zero-shot transfer",
     caption=f"Recorded on XNLI, with {baselines['test items']} German items and one seed",
     y_title="accuracy (%)",
 )
 
 # %% [markdown]
-# Both translators give a clearly lower accuracy than zero-shot transfer. The difference between the two is small, and may be chance. One wrong word, such as a lost negation, can change the label. A stronger translator would probably do better, but it would still add the cost of a second model.
+# With a few hundred test items, a small difference may be chance. The table gives each bar's difference from zero-shot transfer, with a 95% confidence interval.
+
+# %% tags=["skip-execution"]
+rows = []
+for name, (difference, low, high) in baselines["minus zero-shot"].items():
+    rows.append({"system": name, "difference": difference, "interval": f"{low} to {high}"})
+show_table(rows, "Recorded: the same runs, in points of accuracy")
+
+# %% [markdown]
+# The interval of translate-train includes zero, so we cannot tell it from zero-shot transfer. The published XLM does gain from it, by 2.5 points in German. That model had many more training pairs than ours, but we have not tested whether this is the reason.
+#
+# Translate-test is clearly worse than zero-shot transfer, with both translators. One wrong word, such as a lost negation, can change the label. A stronger translator would probably do better, but it would still add the cost of a second model.
 #
 # ## 7. Run a model yourself
 #

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from course_kit.data.tasks import Item, Task
+from course_kit.data.tasks import Item, Task, load_mnli
 from course_kit.finetuning.adapters import ENCODERS, AdapterConfig, adapter_path, load_adapted_model
 from course_kit.finetuning.recipe import score_items
 from course_kit.huggingface import load_pretrained
@@ -38,6 +39,14 @@ def zero_shot(task: Task, work: Path) -> list[float]:
         return score_items(load_adapted_model(adapter), german)
 
     return run_jobs([Job("zero-shot", (digest(adapter), german), test)], work)[0]
+
+
+def translate_train(task: Task, work: Path) -> list[float]:
+    """Each German item's score, after the same recipe on a machine's German of the same pairs."""
+    german = dict(zip(load_mnli("en"), load_mnli("de"), strict=True))
+    train = [german[item] for item in training_items(task, RECIPE)]
+    tests = {"de": task.test["de"]}
+    return _train_and_test("translate-train", replace(task, train=train, test=tests), work)["de"]
 
 
 def hypothesis_only(task: Task, work: Path) -> dict[str, list[float]]:

@@ -157,6 +157,7 @@ def _baselines(task: Task, work: Path) -> dict[str, Any]:
     )
     german = {
         "zero-shot": baselines.zero_shot(task, work),
+        "translate-train": baselines.translate_train(task, work),
         **{f"translate-test, {name}": x["scores"] for name, x in translated.items()},
         "hypothesis only": control["de"],
     }
