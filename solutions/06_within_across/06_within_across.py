@@ -20,7 +20,7 @@
 #
 # > *Kız bir sepet tutuyor. Öğrenci şarkı söylüyor.* **Kim şarkı söylüyor?**
 #
-# You need no Turkish. Find the last words of the question in the text, and take the word before them: *Öğrenci*, the student, is singing. You answered by **lexical overlap**, that is, by matching identical words. Now try the same text with the question **Who is holding a basket?** No words match. To answer *Kız*, the girl, you must know that *sepet* means *basket*.
+# You need no Turkish. The question ends with two words that are also in the text. Find them there, and take the word before them: *Öğrenci*, the student, is singing. You answered by **lexical overlap**, that is, by matching identical words. Now try the same text with the question **Who is holding a basket?** No words match. To answer *Kız*, the girl, you must know that *sepet* means *basket*.
 #
 # A model that is trained to answer in English, and then answers in Turkish, is said to show **crosslingual transfer**. But it may only have learned to use lexical overlap, which works inside any language. **How much of a multilingual model's score survives when its input mixes two languages?**
 # You will read six published heatmaps. Then you will compute such heatmaps for real encoders that were pretrained with and without translations, read their mistakes, and run one of them on your own sentences.
@@ -296,7 +296,7 @@ with lesson.test(across, on_error="index the grid with language names, as in `gr
 #
 # ### Exercise 4: does the table match its heatmap?
 #
-# `printed` holds the table's score for some of the languages. `score(grid, language)` computes the same score from the grid. Return a list of the languages for which the two differ by more than `tolerance`. Sort it by the size of the difference, the largest first. Equal differences may come in any order.
+# `printed` holds the table's score for some of the languages. `score(grid, language)` computes the same score from the grid. Return a list of the languages for which the two differ by more than `tolerance`. The sign of a difference does not matter. Sort the list by the size of the difference, the largest first. Equal differences may come in any order.
 #
 # <details><summary>Hint 1</summary>
 #
@@ -605,11 +605,11 @@ with lesson.test(token_f1, on_error="a text may have no tokens, so take care whe
 # %% [markdown]
 # ## 4. Six published heatmaps
 #
-# From here on, the cells use your functions. If one has not passed its test, the course's own version is used instead of yours. To use yours anyway, put its name in `insist`.
+# From here on, the cells use your functions. If one has not passed its test, the course's own version is used instead of yours. To use yours anyway, add its name to the list `insist` in the next cell.
 #
 # The published grids hold the accuracy on XNLI and the token F1 on XQuAD, in per cent. They are for three encoders of a hundred million weights or more, each fine-tuned on English:
 #
-# - **mBERT** (multilingual BERT) was pretrained by **masked language modelling** (MLM): predicting hidden tokens from their context. Each of its inputs was in a single language.
+# - **mBERT** (multilingual BERT) was pretrained by **masked language modelling** (MLM): predicting masked tokens from the tokens around them. Each of its inputs was in a single language.
 # - **XLM-R** was pretrained in the same way, on far more text.
 # - **InfoXLM** is XLM-R with further pretraining on **parallel text**, which consists of sentences with their translations. This allows two more objectives. **Translation language modelling** (TLM, [lesson 04](../04_xlm/04_xlm.ipynb)) is MLM on a sentence joined to its translation. **Crosslingual contrast** (XLCo, [lesson 05](../05_infoxlm/05_infoxlm.ipynb)) trains the encoder to choose a sentence's translation among many other sentences.
 
@@ -676,7 +676,7 @@ show_table(rows, source)
 grid_explorer(papers, student.within, student.across)
 
 # %% [markdown]
-# The English column is the best in every grid. That is no surprise: English has the most pretraining text, and all the fine-tuning examples. On XNLI, a French premise with an English hypothesis does as well as French in both parts. In contrast, mBERT is less than ten points above guessing when only the hypothesis is in Swahili, and on XQuAD it fails on most Thai questions.
+# In every grid, the scores are highest in the English column, where the hypothesis or the question is in English. That is no surprise: English has the most pretraining text, and all the fine-tuning examples. On XNLI, a French premise with an English hypothesis does as well as French in both parts. In contrast, mBERT is less than ten points above guessing when only the hypothesis is in Swahili, and on XQuAD it fails on most Thai questions.
 #
 # QA loses more than NLI when the languages are mixed. A likely reason is that the rough meaning of each sentence is often enough to choose a label. To find a span, the model must match single words, and that is what TLM trains.
 #
@@ -706,7 +706,7 @@ for task in ["XNLI", "XQuAD"]:
 show_table(mismatches, source)
 
 # %% [markdown]
-# Nearly all the scores agree. Most of the others differ by a few tenths of a point. But mBERT's score for Spanish on XNLI differs by almost six points, and we cannot tell which version is right. There is one more difference, which our check does not list: on XNLI, the source's mean of XLM-R's across scores is a little below the mean of the scores that it prints. We keep all scores as they were printed. None of our conclusions depends on these differences.
+# Nearly all the scores agree. The table lists those that do not, and most of them differ by a few tenths of a point. But mBERT's score for Spanish on XNLI differs by almost six points, and we cannot tell which version is right. There is one more difference, which our check does not list. The source also prints a mean over the languages, and for XLM-R's across scores on XNLI this mean is a little too low. We keep all scores as they were printed. None of our conclusions depends on these differences.
 #
 # ## 5. The experiment: grids of real models
 #
@@ -718,7 +718,7 @@ show_table(mismatches, source)
 # | XLM-R | MLM | no |
 # | LaBSE (Feng et al. 2022) | MLM and TLM, then a contrastive loss | yes |
 #
-# **LaBSE** takes the place of InfoXLM, which we could not download. Both have 12 layers, and hidden states of the same size. Both were trained with MLM, TLM and a **contrastive loss**, which, like XLCo, teaches an encoder to choose a sentence's translation among other sentences. But InfoXLM continues from XLM-R's weights, and trains with all three losses together. LaBSE has its own vocabulary and its own text, and its last stage of training uses the contrastive loss alone. So our comparison with XLM-R is not a *controlled* one: parallel text is an important difference between the two encoders, but it is not the only one.
+# **LaBSE** takes the place of InfoXLM, which we could not download. Both have 12 layers, and hidden states of the same size. Both were trained with MLM, TLM and a **contrastive loss**, which, like XLCo, teaches an encoder to choose a sentence's translation among other sentences. But InfoXLM continues from XLM-R's weights, and trains with all three losses together. LaBSE has its own vocabulary and its own text, and its last stage of training uses the contrastive loss alone. So parallel text is an important difference between LaBSE and XLM-R, but it is not the only one.
 #
 # To fine-tune on a CPU, we used **low-rank adaptation** (LoRA). It freezes all the pretrained weights, and adds the product of two small trainable matrices to each weight matrix in the upper layers. These additions, the **adapters**, have about a million weights. You can write LoRA yourself in [assignment 17](../17_build_finetuning/17_build_finetuning.ipynb).
 #
@@ -772,7 +772,7 @@ for task, (kind, our_grids, caption) in ours.items():
         part = {a: {b: grid[a][b] for b in languages} for a in languages}
         grids[f"{model_name}, published"] = part
 
-    title = f"{task}: mixing the languages lowers the score"
+    title = f"{task}: mixing the languages lowers the mean score"
     grid_heatmap(grids, kind, title=title, caption=f"{caption}. The others: {source}").show()
     rows.extend(summary(task, grids))
 show_table(rows, f"{finding.caption}. The others: {source}")
@@ -861,7 +861,7 @@ mistake_explorer(ours, mistakes)
 #
 # ### Without the premise
 #
-# Does NLI really need both parts? If the label could be predicted from the hypothesis alone, mixing the languages would test nothing. To check this, we fine-tuned a **hypothesis-only baseline**: XLM-R again, with every premise replaced by an empty text. It is a *control*: a condition that shows what score is possible without the ability that we want to test.
+# Does NLI really need both parts? If the label could be predicted from the hypothesis alone, mixing the languages would test nothing. To check this, we fine-tuned a **hypothesis-only baseline**: XLM-R again, with every premise replaced by an empty text. It is a *control*: a version of the experiment that shows what score is possible without the ability that we want to test.
 #
 # The three labels are about equally common, so random guessing gets one item in three right. That is **chance level**. The chart compares the control with the full model, for each language of the hypothesis.
 
@@ -891,9 +891,9 @@ bar_chart(
 #
 # ### With machine translation
 #
-# Could machine translation replace crosslingual transfer? In **translate-test**, a translation model translates each test item into English, and the model that was fine-tuned on English answers it. (We must not use the English originals of the test items, because the input of a real user has no English original.) In **translate-train**, it translates the training examples instead, and the model is fine-tuned on those.
+# Could machine translation replace crosslingual transfer? In **translate-test**, a translation model translates each test item into English, and the model that was fine-tuned on English answers it. (We must not use the English originals of the test items, because the input of a real user has no English original.) In **translate-train**, the translation model translates the English training examples into the test language, and the model is fine-tuned on those.
 #
-# Section 9 of [lesson 04](../04_xlm/04_xlm.ipynb) has published scores for both. We tried both for German. For translate-train, we fine-tuned XLM-R again in the same way, on the same pairs in the machine translations that XNLI's authors provide. For translate-test, we used two translators: Flan-T5, a general model with 250 million weights, and `many-en`, the course's small translator for everyday sentences ([lesson 13](../13_xlm_t/13_xlm_t.ipynb)).
+# Section 9 of [lesson 04](../04_xlm/04_xlm.ipynb) has published scores for both. We tried both for German. For translate-train, we fine-tuned XLM-R again in the same way, on German machine translations of the same training examples, which XNLI's authors provide. For translate-test, we used two translators: Flan-T5, a general model with 250 million weights, and `many-en`, the course's small translator for everyday sentences ([lesson 13](../13_xlm_t/13_xlm_t.ipynb)).
 
 # %% slides=true tags=["skip-execution"]
 bar_chart(
@@ -913,7 +913,7 @@ for name, (difference, low, high) in baselines["minus zero-shot"].items():
 show_table(rows, "Recorded: the same runs, in points of accuracy")
 
 # %% [markdown]
-# The interval of translate-train includes zero, so we cannot tell it from zero-shot transfer. The published XLM does gain from it, by 2.5 points in German. That model had many more training pairs than ours, but we have not tested whether this is the reason.
+# The interval of translate-train includes zero, so its difference from zero-shot transfer may be chance. XLM, the older encoder of lesson 04, gains 2.5 points in German from translate-train. It had many more training examples than our model, but we have not tested whether this is the reason.
 #
 # Translate-test is clearly worse than zero-shot transfer, with both translators. One wrong word, such as a lost negation, can change the label. A stronger translator would probably do better, but it would still add the cost of a second model.
 #
@@ -1059,7 +1059,7 @@ lesson.ask(small_gap)
 # %% [markdown]
 # **Question 3.** On some NLI set, a hypothesis-only model gets 60%. A full model gets 62% with a Swahili premise and an English hypothesis. What does this show about the full model's knowledge of Swahili?
 #
-# - (a) Very little, since it could get nearly that score without the premise.
+# - (a) It shows very little, since a model could get nearly that score without the premise.
 # - (b) It is good, since 62% is far above the chance level of one in three.
 # - (c) It is as good as its English, since the two parts are handled together.
 # - (d) It is harmful, since the Swahili premise adds only two points.
@@ -1086,7 +1086,7 @@ lesson.ask(hypothesis_only)
 #
 # | Points | For |
 # |---|---|
-# | 1 | which cells of the grid describe this product, with the published scores from the playground in section 4 |
+# | 1 | which cells of the grid describe this product, with the two models' published scores in one of them, or their means (see the playground in section 4) |
 # | 2 | a recommendation, and an alternative that uses machine translation, with a cost or risk of each |
 # | 1 | a test to run before deciding, and why the published grid is not enough |
 
