@@ -109,6 +109,12 @@ def with_target_language(translator: Translator, language: str) -> Translator:
     return replace(translator, tag=translator.source.tags[LANGUAGES[language]])
 
 
+def tagged_examples(translator: Translator, pairs: Iterable[Pair], language: str) -> list[Example]:
+    """Each source begins with the tag of `language`, which is that of the targets."""
+    encode = with_target_language(translator, language).encode
+    return [(encode(a), encode(b)[1:-1]) for a, b in pairs]
+
+
 def train_multilingual(
     translator: Translator,
     corpora: Sequence[Corpus],
@@ -118,10 +124,6 @@ def train_multilingual(
     callback: Callable[[History], None] | None = None,
 ) -> History:
     """Train in place, and end on the average of the last five checkpoints."""
-
-    def examples(corpus: Corpus, pairs: Iterable[Pair]) -> list[Example]:
-        encode = with_target_language(translator, corpus.target).encode
-        return [(encode(a), encode(b)[1:-1]) for a, b in pairs]
 
     def shares_at(epoch: int) -> list[float]:
         temperature = temperature_at(epoch, peak=recipe.peak_temperature)
@@ -136,8 +138,9 @@ def train_multilingual(
         recipe.settings,
         WeightSnapshots(translator.model),
     )
-    held_out = Batches([e for x in corpora for e in examples(x, x.valid)], recipe.max_tokens)
-    training, count = [examples(x, x.train) for x in corpora], settings.steps * settings.accumulate
+    valid = [e for x in corpora for e in tagged_examples(translator, x.valid, x.target)]
+    held_out, count = Batches(valid, recipe.max_tokens), settings.steps * settings.accumulate
+    training = [tagged_examples(translator, x.train, x.target) for x in corpora]
     batches = SampledBatches(training, shares_at, count, recipe.max_tokens, seed)
     loss = partial(translation_loss, smoothing=recipe.smoothing)
     history = train(model, batches, loss, settings, validate=validate, callback=callback)

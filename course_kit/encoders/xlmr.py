@@ -26,7 +26,10 @@ _WEIGHT_NAMES = {
 
 
 def load_xlm_roberta(name: str = XLMR) -> TextEncoder:
-    tokenizer, model = load_pretrained(name)
+    return as_text_encoder(*load_pretrained(name))
+
+
+def as_text_encoder(tokenizer: Any, model: Any) -> TextEncoder:
     xlm = from_xlm_roberta(model)
     return TextEncoder(xlm, _XLMRSubwords(tokenizer, xlm.config.vocab))
 
