@@ -8,13 +8,16 @@ from course_kit.data.mining import MiningDataset
 from course_kit.findings import FINDINGS, load_finding, verdict_of
 from course_kit.training import History
 from course_kit.translation.presets import hunger_budgets
+from course_kit.translation.scores import bleu_counts
 from course_lib.alignment.mining import Mined
 from course_tools.cli.learning import reproduce
 from course_tools.experiments import experiment
+from course_tools.experiments.contrasts import Scores, bleu
 from course_tools.experiments.embeddings import embedding_alignment, laser_zero_shot, margin
 from course_tools.experiments.encoders import related_lm, tlm, xlco
 from course_tools.experiments.runs import run_once, training_into
 from course_tools.experiments.translation import bottleneck
+from course_tools.experiments.xlm_t import xlm_t_init
 
 
 @pytest.mark.slow
@@ -62,7 +65,8 @@ def test_an_experiment_gives_the_recorded_conditions(tmp_path, name):
 def test_a_recorded_verdict_follows_from_its_numbers(name):
     finding = load_finding(name)
     module = experiment(name)
-    seeds = [1] if name == "within_across" else [1, 2, 3]  # each of its models takes hours
+    # These two fine-tune large pretrained models, which take an hour or more each.
+    seeds = [1] if name in ("within_across", "xlm_t_init") else [1, 2, 3]
     assert (finding.scale, finding.seeds) == ("full", seeds)
     assert "builtin" not in finding.data
     if finding.contrasts:
@@ -109,6 +113,14 @@ def test_a_mining_threshold_is_not_chosen_on_the_pairs_that_it_scores():
     pairs = [Mined(1 - i / 100, i, i) for i in range(40)]
     scores = [margin.held_out_f1(pairs, dataset, seed) for seed in range(10)]
     assert 0.8 < min(scores) < max(scores) == 1  # its own best threshold would always give 1
+
+
+def test_the_mean_over_directions_is_not_the_bleu_of_their_pooled_counts():
+    references = ["a b c d e", "f g h i j k l m n o p q"]
+    rows = [bleu_counts([x], [y]) for x, y in zip(["a b c d e", "z"], references, strict=True)]
+    directions = [Scores(x.numpy()[None], bleu) for x in rows]
+    assert [x.by_seed() for x in directions] == [[100], [0]]
+    assert xlm_t_init.mean_bleu(directions).by_seed() == [50]
 
 
 def test_joining_captions():
@@ -185,15 +197,6 @@ def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tm
             {"permutation": 2.5},
         ),
         ("bart_translation", {"fixed BART": 1, "tuned BART": 2}, {"fixed BART": 2}),
-        (
-            "xlm_t_init",
-            {
-                f"{start} @ {way} English": score
-                for score, start in enumerate(("none", "encoder", "both"))
-                for way in ("into", "out of")
-            },
-            {"both @ out of English": 0},
-        ),
         (
             "temperature",
             {"many-to-English, T = 1 @ fr→en": 1, "many-to-English, T → 5 @ fr→en": 2},

@@ -16,6 +16,7 @@ from course_lib.data.sampling import SampledBatches, shares, temperature_at
 from course_lib.data.subwords import BOS, EOS, PAD
 from course_lib.errors import CourseError
 from course_lib.models.xlm_t import STARTS, xlm_t
+from course_tools.experiments.xlm_t.trimmed_xlmr import trimmed
 
 
 def encoder_states(model, ids):
@@ -69,6 +70,26 @@ def test_the_real_xlm_roberta_gives_the_same_states(tmp_path):
     assert subwords.decode([subwords.tags[0], *subwords.encode("你好")]) == "你好"
     with pytest.raises(CourseError, match="cannot hold XLM-R's vocabulary"):
         save_translator(Translator(tiny.transformer(), subwords, subwords), tmp_path / "model")
+
+
+@pytest.mark.pretrained
+def test_a_trimmed_xlm_roberta_reads_its_corpus_as_the_lower_layers_did():
+    from course_kit.huggingface import load_pretrained
+
+    tokenizer, theirs = load_pretrained(XLMR)
+    sentences = ["Ein kleiner Hund läuft über die Straße.", "¿Dónde está el niño?"]
+    with torch.no_grad():
+        inputs = [tokenizer(x, return_tensors="pt") for x in sentences]
+        expected = [theirs(**x, output_hidden_states=True).hidden_states[2] for x in inputs]
+        encoder = trimmed(tokenizer, theirs, sentences, layers=2)
+        model, subwords = xlm_t(encoder.model, 1).eval(), encoder.subwords
+        for sentence, states in zip(sentences, expected, strict=True):
+            assert subwords.pieces(subwords.encode(sentence)) == tokenizer.tokenize(sentence)
+            found = encoder_states(model, torch.tensor([encoder.encode(sentence)]))
+            torch.testing.assert_close(found, states, atol=1e-3, rtol=0)
+    assert len(subwords) < 100
+    # A new word is spelled from the corpus's characters.
+    assert subwords.decode([subwords.tags[0], *subwords.encode("die Sterne")]) == "die Sterne"
 
 
 @pytest.mark.parametrize("start", STARTS)
