@@ -93,6 +93,20 @@ def train_many_to_many(
     return run | {"items": items, "weights": sum(x.numel() for x in translator.model.parameters())}
 
 
+@torch.no_grad()
+def scale_logits(model: Transformer) -> None:
+    """Give a new decoder over pretrained embeddings logits of the size that a random start has.
+
+    XLM-R's embeddings are about six times as long as random ones, and they are the output layer
+    too. Without this the decoder starts with very confident, wrong predictions.
+    """
+    layout = model.config
+    last = (
+        "norm" if layout.norm == "pre" else f"layers.{layout.decoder_layers - 1}.feed_forward_norm"
+    )
+    model.decoder.get_parameter(f"{last}.weight").mul_(layout.dim**-0.5 / model.output.weight.std())
+
+
 def conditions(corpora: Sequence[Corpus], encoder_name: str) -> dict[str, Condition]:
     sentences = [source for corpus in corpora for source, _ in corpus.train]
 
@@ -106,6 +120,8 @@ def conditions(corpora: Sequence[Corpus], encoder_name: str) -> dict[str, Condit
         xlm, subwords = encoder().model, encoder().subwords
         torch.manual_seed(seed)
         model = xlm_t(xlm, DECODER_LAYERS, start)
+        if start == "encoder":
+            scale_logits(model)
         for module in model.modules():
             if isinstance(module, Dropout):
                 module.rate = schedule.dropout
