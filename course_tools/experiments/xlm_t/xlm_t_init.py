@@ -54,7 +54,7 @@ CONTRASTS = [
 PAIRS, VALID, TEST = (1500, 1500, 500), 60, 250
 ENCODER_LAYERS, DECODER_LAYERS = 3, 1
 OFFLINE_ENCODER = "xlm-mlm"
-SCHEDULE = Schedule(4e-4, 0.2, 640, validate_every=100, min_updates=400, max_updates=4000)
+SCHEDULE = Schedule(4e-4, 0.2, 640, validate_every=100, min_updates=400, max_updates=8000)
 SMALL_SCHEDULES = [Schedule(4e-3, dropout, 1024, 200, 400, 8000) for dropout in (0.3, 0.15)]
 SMALL_VOCAB = 2000
 TEN_EPOCHS = 1000  # updates, so the temperature reaches its peak after 500
