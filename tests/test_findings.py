@@ -3,6 +3,7 @@ import json
 import re
 
 import pytest
+import torch
 
 from course_kit.data.mining import MiningDataset
 from course_kit.findings import FINDINGS, load_finding, verdict_of
@@ -10,6 +11,7 @@ from course_kit.training import History
 from course_kit.translation.presets import hunger_budgets
 from course_kit.translation.scores import bleu_counts
 from course_lib.alignment.mining import Mined
+from course_lib.models import Transformer, TransformerConfig
 from course_tools.cli.learning import reproduce
 from course_tools.experiments import experiment
 from course_tools.experiments.contrasts import Scores, bleu
@@ -113,6 +115,17 @@ def test_a_mining_threshold_is_not_chosen_on_the_pairs_that_it_scores():
     pairs = [Mined(1 - i / 100, i, i) for i in range(40)]
     scores = [margin.held_out_f1(pairs, dataset, seed) for seed in range(10)]
     assert 0.8 < min(scores) < max(scores) == 1  # its own best threshold would always give 1
+
+
+@pytest.mark.parametrize("norm", ["pre", "post"])
+def test_long_embeddings_do_not_make_a_new_decoder_confident(norm):
+    torch.manual_seed(0)
+    model = Transformer(TransformerConfig(500, 500, dim=64, norm=norm, tie="all")).eval()
+    torch.nn.init.normal_(model.output.weight, std=1.0)
+    source, target = torch.randint(5, 500, (2, 4, 9))
+    assert model(source, target).std() > 6
+    xlm_t_init.scale_logits(model)
+    assert model(source, target).std().item() == pytest.approx(1, abs=0.2)
 
 
 def test_the_mean_over_directions_is_not_the_bleu_of_their_pooled_counts():
