@@ -44,12 +44,14 @@ def from_xlm_roberta(model: Any) -> XLM:
         raise CourseError(f"This {config.model_type} model is not built as {XLMR} is; choose that.")
     # XLM-R's positions count from 2, and every token also gets the embedding of token type 0.
     positions = tables.position_embeddings.weight[2:] + tables.token_type_embeddings.weight[0]
-    xlm = XLM(
-        XLMConfig(
-            config.vocab_size + TAG_ROWS, 0, config.hidden_size, config.num_attention_heads,
-            config.intermediate_size, config.num_hidden_layers, len(positions),
-        )
+    sizes = XLMConfig(
+        config.vocab_size + TAG_ROWS, 0, config.hidden_size, config.num_attention_heads,
+        config.intermediate_size, config.num_hidden_layers, len(positions),
     )  # fmt: skip
+    # XLM-R has no language tags. Their embeddings are random, but the same on every loading.
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        xlm = XLM(sizes)
     pattern = re.compile("|".join(map(re.escape, _WEIGHT_NAMES)))
     weights = {
         pattern.sub(lambda x: _WEIGHT_NAMES[x[0]], k): v for k, v in model.state_dict().items()

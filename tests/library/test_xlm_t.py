@@ -55,6 +55,14 @@ def test_a_small_xlm_roberta_gives_the_same_states():
         from_xlm_roberta(small_xlm_roberta(hidden_act="relu"))
 
 
+def test_the_language_tags_of_xlm_roberta_do_not_depend_on_when_it_is_loaded():
+    theirs = small_xlm_roberta()
+    first = from_xlm_roberta(theirs).tokens.weight
+    torch.rand(5)
+    assert torch.equal(from_xlm_roberta(theirs).tokens.weight, first)
+    assert not torch.equal(first[-1], first[-2])
+
+
 @pytest.mark.pretrained
 def test_the_real_xlm_roberta_gives_the_same_states(tmp_path):
     from course_kit.huggingface import load_pretrained
