@@ -1090,39 +1090,47 @@ bar_chart(
 #
 # We give the paper's claims in words. It tested on 10 language pairs from WMT, a yearly competition, and on 94 from the OPUS-100 corpus. Its baselines were bilingual and multilingual Transformers with six encoder and six decoder layers, a hidden size of 1,024 and 64,000 subwords. On OPUS-100 it also compared with the best model of Zhang et al. (2020).
 #
-# XLM-T beat the randomly initialised multilingual models for high-, medium- and low-resource languages, both with and without back-translation. Our recorded runs use this lesson's corpora and model, with slightly shorter training and three seeds.
+# XLM-T beat the randomly initialised multilingual models for high-, medium- and low-resource languages, both with and without back-translation.
 #
 # ### Does the encoder or the decoder need the pretraining?
 #
-# An **ablation** removes one part of a method, to measure what that part contributes. The paper first removes the decoder's pretrained initialisation, and then the encoder's too. It finds that initialising the encoder mainly helps translation *into* English, and initialising the decoder mainly helps translation *out of* English. The encoder matters more. Here are our many-to-many models, by direction.
+# An **ablation** removes one part of a method, to measure what that part contributes. The paper first removes the decoder's pretrained initialisation, and then the encoder's too. It finds that initialising the encoder mainly helps translation *into* English, and initialising the decoder mainly helps translation *out of* English. The encoder matters more.
+#
+# Our recorded ablation starts from **XLM-R's own weights**, as the paper does. To train it on a CPU, we keep only its lowest three layers, and only the subwords that our training pairs need. The decoder has one layer. Each model is many-to-many, and gets the same 1,500 German, 1,500 Spanish and 500 French pairs, in both directions. It trains until its validation BLEU stops improving. The models differ in what they have read *before* these pairs:
+#
+# | Start | Pretrained weights | Text that these weights have read |
+# |---|---|---|
+# | none | None. Only the list of subwords is XLM-R's. | Nothing. |
+# | encoder | The encoder's layers, and the embeddings, which the decoder shares. | Web pages in 100 languages, with MLM. XLM-R was given no sentence pairs. |
+# | both | These, and the decoder's layer, except its cross-attention. | The same web pages. |
+# | small, from scratch | None. It learns its own 2,000 subwords from the pairs. | Nothing. |
+#
+# Why the last row? XLM-R's layers are very wide, and a wide model with random weights may simply be a bad choice for so few pairs. It would then be too easy to beat. So we also train a small Transformer, which is what you would choose if you had no pretrained encoder. We cannot rule out that XLM-R's web pages include some test sentences.
 
 # %% slides=true tags=["skip-execution"]
 finding = load_finding("xlm_t_init")
 recorded = finding.details["directions"]  # condition -> direction -> the BLEU of each seed
 
-# One row for each condition, of means over the seeds.
-mean_bleu = []
+# One row for each condition. This experiment has only one seed.
+bleu_rows = []
 for by_direction in recorded.values():
-    row = []
-    for seed_scores in by_direction.values():
-        row.append(round(sum(seed_scores) / len(seed_scores), 1))
-    mean_bleu.append(row)
+    bleu_rows.append([round(seed_scores[0], 1) for seed_scores in by_direction.values()])
 
 conditions = list(recorded)
 directions = list(recorded["none"])
 heatmap(
-    mean_bleu,
+    bleu_rows,
     conditions,
     directions,
     title="Ours: BLEU by direction, and by which parts are pretrained",
-    caption=finding.caption.replace("mean and range", "mean"),
-    row_title="pretrained",
+    caption=finding.caption,
+    row_title="start",
     column_title="",
     value="BLEU",
 )
 
 # %% [markdown]
-# The next chart summarises the same runs: into English, and out of English.
+# The next two charts summarise the same runs. The first has the mean BLEU into English, and out of English. The second has the three differences that the claim is about, each with its 95% **confidence interval**: the range of differences that fit our test sentences. The claim holds if all three intervals lie above zero.
 
 # %% slides=true tags=["skip-execution"]
 bar_chart(
@@ -1130,16 +1138,19 @@ bar_chart(
     title="The same, as means over the three languages",
     caption=finding.caption,
     y_title="BLEU",
-)
+).show()
+interval_chart(finding, title="Ours: what each pretrained half adds")
 
 # %% [markdown]
-# **We confirm only a part of the paper's claim, so our result is inconclusive.** Initialising the encoder does matter most. It doubles BLEU into English, but it helps just as clearly out of English. Initialising the decoder too adds nothing, and out of English it lowers BLEU a little with every seed. Our decoder gets two small layers that were trained with bidirectional attention, so their weights may suit a causal decoder poorly. Also, in our *encoder* condition the decoder already gets the pretrained embeddings, because it shares one embedding matrix with the encoder.
+# **The first part of the claim holds.** Into English, the pretrained encoder adds about nine BLEU, and both of its intervals are far above zero. The small model is about as good as the wide one with random weights, although it has a thirtieth of the weights. So the gain comes from the pretraining, and not from the size or from a weak baseline. XLM-R was given no sentence pairs, so plain text was enough for it.
 #
-# Spanish stays near zero in every condition. Its 3,000 everyday sentences have a far larger vocabulary than the captions, and such a short run cannot learn it. The number of pairs says little unless you also know their domain.
+# The encoder also helps out of English. One possible reason is that the decoder shares its embeddings, so it starts with good vectors for German, Spanish and French subwords. Now compare the languages. Spanish has three times as many pairs as French, but without pretraining it scores far lower. Its everyday sentences have a much larger vocabulary than the captions. Pretraining multiplies its BLEU several times.
+#
+# **The second part is not confirmed, so our verdict is inconclusive.** Starting the decoder from XLM-R too adds about one BLEU out of English, but that interval includes zero. And the real uncertainty is larger, because each model was trained only once, so the intervals leave out the luck of training. In another run of *both*, the validation score stalled early, and training stopped after about half as many updates. That model was still far above the models from scratch into English, but it was no better than them out of English. **One run can show a large effect, but not a small one.**
 #
 # ### Do multilingual training and the temperature help?
 #
-# All these models have a pretrained encoder and decoder, and every condition has the same total number of updates. So each of the three bilingual models gets a third of the updates, and the many-to-many model uses half of them for translation out of English.
+# This experiment uses the corpora and the small encoder of section 7 again, with slightly shorter training than yours and three seeds. All models start both halves from that encoder, and every condition has the same total number of updates. So each of the three bilingual models gets a third of the updates, and the many-to-many model uses half of them for translation out of English.
 
 # %% slides=true tags=["skip-execution"]
 finding = load_finding("temperature")
@@ -1178,7 +1189,7 @@ show_table(rows, "Recorded: the means of the same runs")
 #
 # ### Does back-translation help?
 #
-# This experiment uses Multi30k's captions, which are simple enough for a backward model to learn from a small corpus. Both German → English models have the same number of updates.
+# This experiment uses the same small encoder, and Multi30k's captions, which are simple enough for a backward model to learn from a small corpus. Both German → English models have the same number of updates.
 
 # %% slides=true tags=["skip-execution"]
 finding = load_finding("back_translation")
@@ -1384,7 +1395,7 @@ lesson.ask(which_text)
 # | 1 | what you would report, so that a lower score for another language would be noticed |
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "reflection", "locked": false, "schema_version": 3, "solution": true, "task": false, "points": 4}
-# I expect Basque to get little of XLM-T's gain. Nearly all of that gain came from initialising the encoder, which knows neither Basque's subwords nor a related language. Basque can still profit from the shared English decoder, as French did, but only if its domain is similar: Spanish had six times as many pairs and stayed near zero.
+# I expect Basque to get little of XLM-T's gain. Most of that gain came from initialising the encoder, which knows neither Basque's subwords nor a related language. Basque can still profit from the shared English decoder, as French did, but only if its domain is similar: in my run, Spanish had six times as many pairs and stayed near zero.
 #
 # I would let the temperature rise to 5. At T = 1, French was hardly better than with a bilingual model. At 5 it gained four points, and German lost two. I would not use back-translation yet. Even a backward model with 14 BLEU did harm, and an English → Basque model would be far worse. I would rather use monolingual Basque to continue the encoder's MLM pretraining.
 #
