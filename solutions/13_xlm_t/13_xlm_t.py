@@ -813,7 +813,7 @@ with lesson.test(win_ratio, on_error="both arguments are dicts with the same key
 #
 # The German and French corpora are image captions from **Multi30k**. The Spanish corpus has everyday sentences from **Tatoeba**, which are much harder to translate. (Offline, synthetic text is used instead, and the remarks below may not fit it.)
 #
-# With a large GPU, the code loads XLM-R itself. On a laptop, the pretrained encoder is the small four-layer one of lesson 04, which was trained with MLM and translation language modelling (TLM). It has never generated a translation. But TLM uses parallel text, which XLM-R never saw, and it used many more French pairs than our 500. So a part of this encoder's benefit comes indirectly from parallel text. When we tried the same encoder without TLM, it was no better than random initialisation.
+# With a large GPU, the code loads all twelve layers of XLM-R. On a laptop, the pretrained encoder is the small four-layer one of lesson 04, which was trained with MLM and translation language modelling (TLM). It has never generated a translation. But TLM uses parallel text, which XLM-R never saw, and it used many more French pairs than our 500. So a part of this encoder's benefit comes indirectly from parallel text. When we tried the same encoder without TLM, it was no better than random initialisation.
 #
 # The experiment uses these files of the library:
 #
@@ -1024,7 +1024,7 @@ for source, reference in examples:
 show_table(rows, live)
 
 # %% [markdown] slides=["Suppose that you ..."]
-# With the same batches, the pretrained model reaches a clearly higher BLEU, especially on the captions. French has a fortieth of German's pairs, but scores about as well. Both corpora are captions, so the shared decoder has learned to write English captions from the German pairs. This is **transfer** between languages.
+# With the same batches, the pretrained model reaches a clearly higher BLEU, especially on the captions. French has a fortieth of German's pairs, but scores about as well. One likely reason is **transfer** between languages: both corpora are captions, so the shared decoder can learn to write English captions from the German pairs.
 #
 # Spanish has more pairs than French, but no other corpus shares its domain, and its BLEU stays near zero. Its translations even contain words from the captions. So "high-resource" and "low-resource" describe the number of pairs, and say nothing about how hard the text is.
 #
@@ -1088,7 +1088,7 @@ bar_chart(
 # %% [markdown]
 # ## 8. The paper's claims beside our results
 #
-# We give the paper's claims in words. It tested on 10 language pairs from WMT, a yearly competition, and on 94 from the OPUS-100 corpus. Its baselines were bilingual and multilingual Transformers with six encoder and six decoder layers, a hidden size of 1,024 and 64,000 subwords. On OPUS-100 it also compared with the best model of Zhang et al. (2020).
+# We give the paper's claims without its numbers. It tested on 10 language pairs from WMT, a yearly competition, and on 94 from the OPUS-100 corpus. Its baselines were bilingual and multilingual Transformers with six encoder and six decoder layers, a hidden size of 1,024 and 64,000 subwords. On OPUS-100 it also compared with the best model of Zhang et al. (2020).
 #
 # XLM-T beat the randomly initialised multilingual models for high-, medium- and low-resource languages, both with and without back-translation.
 #
@@ -1098,11 +1098,11 @@ bar_chart(
 #
 # Our recorded ablation starts from **XLM-R's own weights**, as the paper does. To train it on a CPU, we keep only its lowest three layers, and only the subwords that our training pairs need. The decoder has one layer. Each model is many-to-many, and gets the same 1,500 German, 1,500 Spanish and 500 French pairs, in both directions. It trains until its validation BLEU stops improving. The models differ in what they have read *before* these pairs:
 #
-# | Start | Pretrained weights | Text that these weights have read |
+# | Initialisation | Pretrained weights | Text that these weights have read |
 # |---|---|---|
 # | none | None. Only the list of subwords is XLM-R's. | Nothing. |
-# | encoder | The encoder's layers, and the embeddings, which the decoder shares. | Web pages in 100 languages, with MLM. XLM-R was given no sentence pairs. |
-# | both | These, and the decoder's layer, except its cross-attention. | The same web pages. |
+# | encoder | The encoder's layers, and the embeddings. The decoder uses the same embeddings. | Web pages in 100 languages, with MLM. XLM-R was given no sentence pairs. |
+# | both | The same as *encoder*, plus the decoder's layer, except its cross-attention. | The same web pages. |
 # | small, from scratch | None. It learns its own 2,000 subwords from the pairs. | Nothing. |
 #
 # Why the last row? XLM-R's layers are very wide, and a wide model with random weights may simply be a bad choice for so few pairs. It would then be too easy to beat. So we also train a small Transformer, which is what you would choose if you had no pretrained encoder. We cannot rule out that XLM-R's web pages include some test sentences.
@@ -1124,13 +1124,16 @@ heatmap(
     directions,
     title="Ours: BLEU by direction, and by which parts are pretrained",
     caption=finding.caption,
-    row_title="start",
+    row_title="initialisation",
     column_title="",
     value="BLEU",
 )
 
 # %% [markdown]
-# The next two charts summarise the same runs. The first has the mean BLEU into English, and out of English. The second has the three differences that the claim is about, each with its 95% **confidence interval**: the range of differences that fit our test sentences. The claim holds if all three intervals lie above zero.
+# The next two charts summarise the same runs. The first has the mean BLEU into English, and out of English. The second has three differences, each with its 95% **confidence interval**, which shows how much the difference could change with other test sentences. They test two simple forms of the paper's claims. A claim holds if its intervals lie above zero.
+#
+# 1. A pretrained encoder helps into English: *encoder* beats *none*, and also the small model.
+# 2. A pretrained decoder helps further out of English: *both* beats *encoder*.
 
 # %% slides=true tags=["skip-execution"]
 bar_chart(
@@ -1139,14 +1142,16 @@ bar_chart(
     caption=finding.caption,
     y_title="BLEU",
 ).show()
-interval_chart(finding, title="Ours: what each pretrained half adds")
+interval_chart(finding, title="Ours: what the pretrained weights add")
 
 # %% [markdown]
-# **The first part of the claim holds.** Into English, the pretrained encoder adds about nine BLEU, and both of its intervals are far above zero. The small model is about as good as the wide one with random weights, although it has a thirtieth of the weights. So the gain comes from the pretraining, and not from the size or from a weak baseline. XLM-R was given no sentence pairs, so plain text was enough for it.
+# **Claim 1 holds.** Into English, the pretrained encoder adds about nine BLEU. It beats the random model of the same size, and also the small model, which has a thirtieth of the weights. So size does not explain the gain. Pretraining without any sentence pairs helped here. It did not help the small encoder of section 7, perhaps because that one had read far less text.
 #
-# The encoder also helps out of English. One possible reason is that the decoder shares its embeddings, so it starts with good vectors for German, Spanish and French subwords. Now compare the languages. Spanish has three times as many pairs as French, but without pretraining it scores far lower. Its everyday sentences have a much larger vocabulary than the captions. Pretraining multiplies its BLEU several times.
+# Now compare the languages. Spanish has three times as many pairs as French, but without pretraining it scores far lower. Its everyday sentences have a much larger vocabulary than the captions. With the pretrained encoder, the Spanish scores are about three times as high.
 #
-# **The second part is not confirmed, so our verdict is inconclusive.** Starting the decoder from XLM-R too adds about one BLEU out of English, but that interval includes zero. And the real uncertainty is larger, because each model was trained only once, so the intervals leave out the luck of training. In another run of *both*, the validation score stalled early, and training stopped after about half as many updates. That model was still far above the models from scratch into English, but it was no better than them out of English. **One run can show a large effect, but not a small one.**
+# **Claim 2 is not confirmed, so our verdict is inconclusive.** The pretrained decoder adds about one BLEU out of English, but that interval includes zero. It adds a little more into English, so we do not see the paper's pattern. Our test is also a narrow one: in *encoder*, the decoder already uses the pretrained embeddings, so *both* adds only one layer.
+#
+# The charts show one run of each model, so the intervals leave out the random differences between training runs. These can be large. In an earlier run of *both*, the validation score did not improve for a while, and training stopped after about half as many updates. That model had nearly the same gain into English, but no gain at all out of English. **Before you trust a difference, train more than once.**
 #
 # ### Do multilingual training and the temperature help?
 #
@@ -1185,7 +1190,7 @@ for condition, by_direction in means.items():
 show_table(rows, "Recorded: the means of the same runs")
 
 # %% [markdown]
-# At $T = 1$, multilingual training helps German, which gets most of the updates, and does little for French. **With the higher temperature, French gains about four points, and German loses two.** This is the trade-off that you saw in the playground. With the higher temperature, one model beats the three bilingual ones in every direction. The many-to-many model is weaker into English, because half of its updates were for translation out of English. But it translates in six directions for the same training budget.
+# At $T = 1$, multilingual training helps German, which gets most of the updates, and does little for French. **Compared with that, the higher temperature gives French about four points more, and German two less.** This is the trade-off that you saw in the playground. With the higher temperature, one model beats the three bilingual ones in every direction. The many-to-many model is weaker into English, because half of its updates were for translation out of English. But it translates in six directions for the same training budget.
 #
 # ### Does back-translation help?
 #
@@ -1215,13 +1220,13 @@ bar_chart(
 # %% [markdown] slides=["Can a model translate", "It begins with the encoder", "If translations get ..."]
 # ## 9. Translating languages without any pairs
 #
-# Can a model translate Turkish, although it was never trained on a Turkish sentence pair? This is **zero-shot translation**. XLM-T trains all its weights on the pairs, so its encoder can specialise in their languages. SixT (Chen et al. 2021) avoids that.
+# Can a model translate Turkish, although it was never trained on a Turkish sentence pair? This is **zero-shot translation**. XLM-T trains all its weights on the pairs, so its encoder may forget other languages. SixT (Chen et al. 2021) prevents this.
 #
 # It begins with the encoder **frozen**, which means that its weights do not change, and trains only a new decoder. The decoder never sees the source's subwords. It sees only the encoder's states $h$, one vector for each subword:
 #
 # $$h = \operatorname{encoder}(x), \qquad \mathcal{L} = -\log p(y \mid h;\, \theta_\text{dec})$$
 #
-# Here $\theta_\text{dec}$ stands for the decoder's weights, the only ones that are trained. If translations get similar states, then the decoder cannot tell which language it reads. Suppose that it has learned to write *dog* when it attends to the state of the German *Hund*. The state of the Turkish *köpek* is close to that one, so it writes *dog* again.
+# Here $\theta_\text{dec}$ stands for the decoder's weights, the only ones that are trained. If translations get similar states, then the decoder does not need to know which language it reads. Suppose that it has learned to write *dog* when it attends to the state of the German *Hund*. The state of the Turkish *köpek* is close to that one, so it writes *dog* again.
 #
 # ![German and French sentences in training, and Turkish and Finnish ones in the test, go through one frozen encoder. Their states lie close together, so the trained decoder writes the same English for all](figures/frozen.svg)
 
@@ -1265,7 +1270,7 @@ if many_en:
 # | `Kardeşim dün yeni bir araba aldı.` (Turkish: *My brother bought a new car yesterday.*) | The verb *aldı* comes last. Where does the decoder attend when it writes the English verb? |
 # | `我的狗喜欢喝水。` (Chinese: *My dog likes to drink water.*) | The decoder has never seen this script. Why does that not matter? |
 # | `Mbwa wangu anapenda kunywa maji.` (Swahili: the same) | Swahili is not among MiniLM's languages. |
-# | A sentence with a rare name, or with a year | The decoder cannot copy from the source, because it sees only states. |
+# | A sentence with a rare name, or with a year | The decoder must rebuild every word from the states. What does it write when it fails? |
 
 
 # %% tags=["skip-execution"]
@@ -1306,7 +1311,7 @@ interval_chart(finding, title="Ours: what a frozen encoder adds in the unseen la
 # %% [markdown]
 # The claim **holds**. The model from scratch is useless in the three unseen languages, as it must be: it has never met their words. The decoder over XLM-R translates part of the meaning, although neither it nor its encoder was given a single pair in those languages. So MLM alone makes the languages' states similar enough for some transfer.
 #
-# But compare the left and the right of the first chart. With XLM-R, the score falls steeply from German and French to the unseen languages, and most for Turkish. With MiniLM it falls much less. This is the course's main argument again: a *multilingual* encoder becomes far more *crosslingual* when it is trained on parallel text. Be careful with the size of this difference. MiniLM may have read some test sentences, the two encoders also differ in other ways, and each language has its own test set.
+# But compare German and French with the three unseen languages in the bar chart. With XLM-R, the score falls steeply from German and French to the unseen languages, and most for Turkish. With MiniLM it falls much less. This is the course's main argument again: a *multilingual* encoder becomes far more *crosslingual* when it is trained on parallel text. Be careful with the size of this difference. MiniLM may have read some test sentences, the two encoders also differ in other ways, and each language has its own test set.
 #
 # The SixT paper goes further. It trains in two stages, and it changes the encoder so that its states depend less on word order. Trained on one language pair, SixT beats mBART, a pretrained multilingual encoder-decoder, by 7.1 BLEU on average over 14 unseen source languages. We have tested only the basic idea.
 #
