@@ -90,7 +90,8 @@ def train_many_to_many(
     examples = [tagged_examples(translator, x.train, x.target) for x in corpora]
     batches = SampledBatches(examples, shares_at, TEN_EPOCHS, schedule.max_tokens, seed)
     loss = partial(translation_loss, smoothing=SMOOTHING)
-    run, items = converge(translator.model, batches, loss, schedule, validate), {}
+    run = converge(translator.model, batches, loss, schedule, validate)
+    items: dict[str, list[list[int]]] = {}
     for x, corpus in zip(translators, corpora, strict=True):
         items |= tested(x, {direction(corpus): corpus.test})["items"]
     return run | {"items": items, "weights": sum(x.numel() for x in translator.model.parameters())}
