@@ -72,6 +72,11 @@ def verdict_of(contrasts: Sequence[Mapping[str, Any]]) -> str:
     return "holds" if all(contrast["low"] > 0 for contrast in contrasts) else "inconclusive"
 
 
+def decimals(contrast: Mapping[str, Any]) -> int:
+    """How many to print: one for points such as BLEU's, and three for a share between 0 and 1."""
+    return 3 if contrast.get("matters", 1) < 0.1 else 1
+
+
 @dataclass(frozen=True)
 class Finding:
     """What `course reproduce` writes: a claim, its rule, the measurements, and the verdict."""

@@ -75,6 +75,12 @@ def test_contrasts_are_saved_and_drawn(tmp_path):
     assert drawn == list(ends.values())
 
 
+def test_a_difference_between_shares_is_not_rounded_away():
+    contrasts = [{"name": "", "mean": 0.04, "low": 0.012, "high": 0.07, "matters": 0.01}]
+    finding = Finding("beam", "", "", "F1", "textberg", "full", [1], {}, True, contrasts=contrasts)
+    assert interval_chart(finding, title="").data[0].text == ("0.040 (0.012 to 0.070)",)
+
+
 @pytest.mark.parametrize(("most", "converged"), [(100, True), (8, False)])
 def test_training_ends_on_its_best_validation_and_says_if_it_was_cut_short(most, converged):
     model, weights = nn.Linear(1, 1), []

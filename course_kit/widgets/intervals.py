@@ -4,7 +4,7 @@ import re
 
 import plotly.graph_objects as go
 
-from course_kit.findings import Finding
+from course_kit.findings import Finding, decimals
 from course_kit.widgets.style import BLUE, GREY, INK, RED, figure, plain
 
 
@@ -26,11 +26,12 @@ def interval_chart(finding: Finding, *, title: str, unit: str = "") -> go.Figure
     for contrast in contrasts:
         mean, low, high = (contrast[key] for key in ("mean", "low", "high"))
         colour = BLUE if low > 0 else RED if high < 0 else GREY
+        digits = decimals(contrast)
         chart.add_scatter(
             x=[mean],
             y=[plain(contrast["name"])],
             mode="markers+text",
-            text=[f"{mean:.1f} ({low:.1f} to {high:.1f})"],
+            text=[f"{mean:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"],
             textposition="top center",
             cliponaxis=False,
             hoverinfo="skip",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from course_kit.files import ASSETS
-from course_kit.findings import FINDINGS, Finding, load_finding
+from course_kit.findings import FINDINGS, Finding, decimals, load_finding
 from course_kit.published import published
 from course_tools.experiments.chart import findings_chart
 
@@ -28,8 +28,8 @@ divides each difference by the smallest one that would matter, which was chosen 
 
 **Published** figures are the papers' own, from far larger models and mostly from other test sets:
 compare the order of the conditions, not the numbers. **Recorded** figures are ours: the mean and,
-in brackets, the range over three seeds, or over three resamples of the test set where nothing is
-trained. `course reproduce NAME --scale full` repeats one; the times are from an AMD EPYC (Zen 3).
+in brackets, the range over the seeds, or over three resamples of the test set where nothing is
+trained. `course reproduce NAME --scale full` repeats one; the times are from an AMD EPYC (Zen 3 or 5).
 BLEU is sacreBLEU 2.6.0's default
 (`nrefs:1|case:mixed|eff:no|tok:13a|smooth:exp`), and Multi30k's test set is that of 2016.
 """
@@ -89,14 +89,18 @@ def _published(note: dict[str, Any]) -> str:
     return "<br>".join(lines)
 
 
+def _contrast(contrast: dict[str, Any]) -> list[str]:
+    mean, low, high = (f"{contrast[x]:.{decimals(contrast)}f}" for x in ("mean", "low", "high"))
+    return [contrast["name"], mean, f"{low} to {high}", f"{contrast['matters']:g}"]
+
+
 def _contrasts(finding: Finding) -> str:
     """Their table, and how long the runs were."""
     if not finding.contrasts:
         return ""
-    rows = (
-        [x["name"], f"{x['mean']:.1f}", f"{x['low']:.1f} to {x['high']:.1f}", f"{x['matters']:g}"]
-        for x in finding.contrasts
-    )
+    rows = [_contrast(x) for x in finding.contrasts]
+    others = finding.details.get("other contrasts", [])
+    rows += [_contrast(x | {"name": f"{x['name']} (not in the verdict)"}) for x in others]
     head = ["Contrast", "Difference", "95% interval", "Smallest that matters"]
     lengths = (
         [name, *(", ".join(str(run[key]) for run in runs) for key in ("updates", "best_update"))]
