@@ -67,9 +67,9 @@ def test_an_experiment_gives_the_recorded_conditions(tmp_path, name):
 def test_a_recorded_verdict_follows_from_its_numbers(name):
     finding = load_finding(name)
     module = experiment(name)
-    # These two fine-tune large pretrained models, which take an hour or more each.
-    seeds = [1] if name in ("within_across", "xlm_t_init") else [1, 2, 3]
-    assert (finding.scale, finding.seeds) == ("full", seeds)
+    # Two fine-tune large pretrained models, which take an hour or more each.
+    count = {"within_across": 1, "xlm_t_init": 1, "freezing": 10}.get(name, 3)
+    assert (finding.scale, finding.seeds) == ("full", list(range(1, count + 1)))
     assert "builtin" not in finding.data
     if finding.contrasts:
         assert (finding.claim, finding.verdict) == (module.CLAIM, verdict_of(finding.contrasts))
@@ -186,11 +186,6 @@ def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tm
             "data_hunger",
             {"neural @ 1": 1, "neural @ 2": 9, "statistical @ 1": 8, "statistical @ 2": 12},
             {"neural @ 2": 4},
-        ),
-        (
-            "freezing",
-            {"+ source embeddings": 1, "+ attention": 3, "+ target output embeddings": 2},
-            {"+ target output embeddings": 4},
         ),
         (
             "relatedness",

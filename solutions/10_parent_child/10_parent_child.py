@@ -957,7 +957,7 @@ transfer_playground(train_with_choices, baselines, live)
 # %% [markdown]
 # ## 9. The papers' results beside ours
 #
-# Our recorded runs use this lesson's sizes, with three seeds. The papers' children had over ten times as much text, so compare the order of the bars, and not their heights.
+# Our recorded runs use this lesson's sizes, with at least three seeds. They use the library's `remap`, which differs a little from yours: the child's most common subwords get the first free rows. The papers' children had over ten times as much text, so compare the order of the bars, and not their heights.
 #
 # ### Does a parent help?
 #
@@ -999,7 +999,7 @@ show_recorded("transfer", "Ours: a parent helps both children")
 #
 # ### What should be frozen?
 #
-# In each bar, one more part is trainable than in the bar before it. Our child is Turkish, a relative of their Uzbek. In this experiment and the next two, our children are trained about as briefly as your live ones, so read the results with that warning in mind.
+# In each bar of the paper's chart, one more part is trainable than in the bar before it. We compare two of these conditions: only the English (target) embeddings are frozen, or nothing is. Our child is Turkish, a relative of their Uzbek. It is trained to convergence, with ten seeds.
 
 # %% slides=true tags=["skip-execution"]
 # One bar for each set of parts that may learn.
@@ -1011,12 +1011,16 @@ bar_chart(
     caption=citation,
     y_title="BLEU",
 ).show()
-show_recorded("freezing", "Ours: unfreezing the parts in the same order")
+show_recorded("freezing", "Ours: the child is better with its English embeddings frozen")
 
 # %% [markdown]
-# With nothing unfrozen, the child is useless. The source embeddings and the encoder bring most of the gain, there and here. On average our score also peaks just before the English embeddings are unfrozen, but the ranges overlap, and for one seed training everything won. We count a paper's claim as confirmed only if it is true with every seed, so our result is **inconclusive**: three seeds cannot tell whether freezing the English embeddings is best. Our parent's English is only sixty times the child's, and a few hundred steps leave little time to forget it.
+# In the paper, a child in which nothing may learn is useless. The source embeddings and the encoder bring most of the gain, and the score falls again when the English embeddings may learn.
+#
+# That last part **holds** for our child too: freezing the English embeddings is worth about three BLEU, and wins with every seed. A likely reason is that the parent learned these embeddings from sixty times as much English, and the child's few pairs make them worse. But both of our training settings have high learning rates. With a lower one, a child with nothing frozen might lose less. We have not tested the paper's other bars; you can try them in the playground.
 #
 # ### Does the parent's language matter?
+#
+# In this experiment and the next, our children are trained about as briefly as your live ones, so remember the warning about baselines.
 
 # %% slides=true tags=["skip-execution"]
 # One bar for each starting point and child.

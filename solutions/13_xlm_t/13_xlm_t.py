@@ -1147,7 +1147,7 @@ interval_chart(finding, title="Ours: what the pretrained weights add")
 # %% [markdown]
 # **Claim 1 holds.** Into English, the pretrained encoder adds about nine BLEU. It beats the random model of the same size, and also the small model, which has a thirtieth of the weights. So size does not explain the gain. Pretraining without any sentence pairs helped here. It did not help the small encoder of section 7, perhaps because that one had read far less text.
 #
-# Now compare the languages. Spanish has three times as many pairs as French, but without pretraining it scores far lower. Its everyday sentences have a much larger vocabulary than the captions. With the pretrained encoder, the Spanish scores are about three times as high.
+# Now compare the languages. Spanish has three times as many pairs as French, but without pretraining it scores far lower. Its everyday sentences have a much larger vocabulary than the captions. With the pretrained encoder, the Spanish scores are three to four times as high.
 #
 # **Claim 2 is not confirmed, so our verdict is inconclusive.** The pretrained decoder adds about one BLEU out of English, but that interval includes zero. It adds a little more into English, so we do not see the paper's pattern. Our test is also a narrow one: in *encoder*, the decoder already uses the pretrained embeddings, so *both* adds only one layer.
 #
