@@ -29,8 +29,8 @@ divides each difference by the smallest one that would matter, which was chosen 
 **Published** figures are the papers' own, from far larger models and mostly from other test sets:
 compare the order of the conditions, not the numbers. **Recorded** figures are ours: the mean and,
 in brackets, the range over the seeds, or over three resamples of the test set where nothing is
-trained. `course reproduce NAME --scale full` repeats one; the times are from an AMD EPYC (Zen 3 or 5).
-BLEU is sacreBLEU 2.6.0's default
+trained. `course reproduce NAME --scale full` repeats one; the times are from an AMD EPYC
+(Zen 3 or 5). BLEU is sacreBLEU 2.6.0's default
 (`nrefs:1|case:mixed|eff:no|tok:13a|smooth:exp`), and Multi30k's test set is that of 2016.
 """
 
