@@ -1,7 +1,9 @@
 import itertools
 import json
+import random
 import re
 
+import numpy as np
 import pytest
 import torch
 
@@ -11,6 +13,7 @@ from course_kit.training import History
 from course_kit.translation.presets import hunger_budgets
 from course_kit.translation.scores import bleu_counts
 from course_lib.alignment.mining import Mined
+from course_lib.metrics import strict_f1
 from course_lib.models import Transformer, TransformerConfig
 from course_tools.cli.learning import reproduce
 from course_tools.experiments import experiment
@@ -99,9 +102,13 @@ def test_the_zero_shot_rule(translating, copying, verdict):
     assert laser_zero_shot.holds(results) is verdict
 
 
-def test_the_alignment_rule_judges_the_largest_encoder():
-    assert embedding_alignment.holds({"lengths": [7, 8], "small": [1, 1], "large": [8, 9]})
-    assert not embedding_alignment.holds({"lengths": [7, 8], "small": [9, 9], "large": [8, 8]})
+@pytest.mark.parametrize("seed", range(20))
+def test_the_documents_counts_add_up_to_their_strict_f1(seed):
+    rng, sides = random.Random(seed), [(), (0,), (1,), (0, 1)]
+    links = [(a, b) for a in sides for b in sides if a or b]
+    documents = [(rng.sample(links, 6), rng.sample(links, 8)) for _ in range(3)]
+    total = np.sum([embedding_alignment.link_counts(*x) for x in documents], axis=0)
+    assert embedding_alignment.f1_of_counts(total) == pytest.approx(strict_f1(documents))
 
 
 def test_the_margin_rule_needs_every_encoder():

@@ -812,7 +812,14 @@ from course_kit.data.mining import load_bucc, load_tatoeba_mining
 from course_kit.embeddings import live_pretrained, load_embedder
 from course_kit.findings import load_finding
 from course_kit.published import published
-from course_kit.widgets import alignment_playground, bar_chart, histogram, line_chart, show_table
+from course_kit.widgets import (
+    alignment_playground,
+    bar_chart,
+    histogram,
+    interval_chart,
+    line_chart,
+    show_table,
+)
 from course_lib.alignment.mining import Mined, best_threshold, mining_f1
 from course_lib.alignment.sentences import links_of
 
@@ -1187,10 +1194,11 @@ bar_chart(
     caption=finding.caption,
     y_title="strict F1",
     digits=2,
-)
+).show()
+interval_chart(finding, title="What each pretrained encoder adds to the length cost")
 
 # %% [markdown]
-# The error bars show the range over three *resamples*: sets of documents drawn at random from the seven. Vecalign's claim holds: a cost with sentence vectors gives better alignments than one with lengths alone, provided that the encoder represents the text well. Our small LASER was not trained on the vocabulary of mountain climbing, and it improves little on lengths. With either pretrained encoder, our result is close to Vecalign's, and below those of the two newer aligners, SentAlign and Bertalign.
+# The error bars of the first chart show the range over three *resamples*: sets of documents drawn at random from the seven. The second chart uses many resamples, to give each difference a 95% **confidence interval**. Both intervals lie above zero, so Vecalign's claim holds: a cost with sentence vectors gives better alignments than one with lengths alone, provided that the encoder represents the text well. Our small LASER was not trained on the vocabulary of mountain climbing, and it improves little on lengths. With either pretrained encoder, our result is close to Vecalign's, and below those of the two newer aligners, SentAlign and Bertalign.
 #
 # Our length-based result is much better than the published one for Gale–Church, but the two programs differ. Ours allows more link shapes, penalises large differences in length less, and was tuned on this kind of text. No aligner of this type can reach an F1 of 1 here, because a few gold links join sentences that are not consecutive.
 #
