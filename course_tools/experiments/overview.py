@@ -99,8 +99,6 @@ def _contrasts(finding: Finding) -> str:
     if not finding.contrasts:
         return ""
     rows = [_contrast(x) for x in finding.contrasts]
-    others = finding.details.get("other contrasts", [])
-    rows += [_contrast(x | {"name": f"{x['name']} (not in the verdict)"}) for x in others]
     head = ["Contrast", "Difference", "95% interval", "Smallest that matters"]
     lengths = (
         [name, *(", ".join(str(run[key]) for run in runs) for key in ("updates", "best_update"))]

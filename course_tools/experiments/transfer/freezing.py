@@ -1,6 +1,6 @@
 """Does a Turkish child do better if the parent's target embeddings are frozen?
 
-The expected difference is small beside that between seeds, so record it with ten seeds.
+A run is cheap, so the finding is recorded with ten seeds.
 """
 
 from dataclasses import replace
