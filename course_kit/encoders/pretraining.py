@@ -61,7 +61,7 @@ _CONTINUING = {
     "smoke": XLMRecipe(Settings(4, 1e-3, report_every=2, validate_every=2), 256),
     "binder": XLMRecipe(Settings(250, 3e-3, validate_every=50), 1024),
     "laptop": XLMRecipe(Settings(500, 3e-3, validate_every=100), 1024),
-    "full": XLMRecipe(Settings(200, 3e-3, validate_every=200, cpu_half=True), 1024),
+    "full": XLMRecipe(Settings(500, 3e-3, validate_every=100, cpu_half=True), 1024),
     "gpu": XLMRecipe(Settings(3000, 2e-3, validate_every=300), 8192),
 }
 
@@ -91,6 +91,23 @@ def pair_examples(encoder: TextEncoder, corpus: Corpus, pairs: Iterable[Pair]) -
     return [(numbers, encoder.encode(a) + encoder.encode(b)) for a, b in pairs]
 
 
+def batches_for(
+    encoder: TextEncoder,
+    examples: Sequence[PairExample],
+    condition: str,
+    recipe: XLMRecipe,
+    seed: int,
+) -> Batches:
+    """With one seed, all `CONDITIONS` get the same pairs in the same batches."""
+    collator = Collator(
+        len(encoder.subwords),
+        mask_rate=recipe.mask_rate,
+        mask_second_only=True,
+        **CONDITIONS[condition],
+    )
+    return Batches(examples, recipe.max_tokens, collator, seed)
+
+
 def pretrain(
     encoder: TextEncoder,
     examples: Sequence[PairExample],
@@ -101,14 +118,8 @@ def pretrain(
     callback: Callable[[History], None] | None = None,
     checkpoint: Path | None = None,
 ) -> History:
-    """Train `encoder` in place. With one seed, all `CONDITIONS` get the same batches of pairs."""
-    collator = Collator(
-        len(encoder.subwords),
-        mask_rate=recipe.mask_rate,
-        mask_second_only=True,
-        **CONDITIONS[condition],
-    )
-    batches = Batches(examples, recipe.max_tokens, collator, seed)
+    """Train `encoder` in place, with the objectives of one of `CONDITIONS`."""
+    batches = batches_for(encoder, examples, condition, recipe, seed)
     model: nn.Module = encoder.model
     loss: Loss = token_loss
     if "XLCo" in condition:

@@ -43,6 +43,23 @@ def run_conditions(
     return {name: [runs[name, chosen[name], seed] for seed in seeds] for name in chosen}
 
 
+def run_seeds(
+    conditions: Mapping[str, Callable[[int], Run]], key: object, seeds: Sequence[int], work: Path
+) -> dict[str, list[Run]]:
+    """A run for each condition and seed, where all have one fixed budget and nothing is tuned."""
+    jobs = [
+        Job(f"{name}, seed {seed}", (key, name, seed), partial(_with_seed, train, seed))
+        for seed in seeds
+        for name, train in conditions.items()
+    ]
+    runs = run_jobs(jobs, work)
+    return {name: runs[i :: len(conditions)] for i, name in enumerate(conditions)}
+
+
+def _with_seed(train: Callable[[int], Run], seed: int, _: Path) -> Run:
+    return train(seed) | {"seed": seed}
+
+
 def _run_all(
     jobs: list[tuple[str, Schedule, int]], conditions: Mapping[str, Condition], work: Path
 ) -> dict[tuple[str, Schedule, int], Run]:
