@@ -2,6 +2,7 @@ import itertools
 import json
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,6 +45,19 @@ def test_reproduce_says_how_long_each_finding_takes_before_any_starts(
     assert re.fullmatch(
         r"beam takes about \d+ minutes .*\nwithin_across takes about \d+ hours .*\n", said
     )
+
+
+@pytest.mark.parametrize(
+    ("last_run", "warned"),
+    [({"converged": False}, True), ({"converged": True}, False), ({}, False)],
+)
+def test_reproduce_warns_of_runs_that_did_not_converge(
+    tmp_path, monkeypatch, capsys, last_run, warned
+):
+    finding = replace(load_finding("beam"), runs={"a": [{"converged": True}, last_run]})
+    monkeypatch.setattr(experiment("beam"), "run", lambda *_: finding)
+    reproduce(["beam"], "laptop", out=tmp_path)
+    assert ("1 of 2 runs were still improving" in capsys.readouterr().err) is warned
 
 
 @pytest.mark.slow

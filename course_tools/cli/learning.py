@@ -123,3 +123,10 @@ def reproduce(
         finding = experiment(name).run(scale, numbers, out / "checkpoints" / name)
         verdict = "holds" if finding.holds else f"is {finding.verdict}"
         print(f"{finding.save(out)}: {verdict} on {finding.data} at the {scale} scale", flush=True)
+        runs = [run for each in finding.runs.values() for run in each]
+        if cut := sum(run.get("converged") is False for run in runs):
+            print(
+                f"{cut} of {len(runs)} runs were still improving when their budget ended, so this "
+                "is not a fair test of the claim. The full scale has the largest budget.",
+                file=sys.stderr,
+            )

@@ -853,7 +853,7 @@ live = f"Live, on {data.label}"  # the caption of the figures
 data
 
 # %% [markdown]
-# We compare two **conditions**, or ways to train: MLM, and MLM+TLM. To make the comparison fair, both get the same batches and the same masked positions. Each row of a batch holds a sentence *and* its translation, which your `tlm_input` joins. Which language comes first is chosen at random.
+# We compare two **conditions**, or ways to train: MLM, and MLM+TLM. To make the comparison fair, both get the same sentences in the same batches, with about the same number of masked positions. Each row of a batch holds a sentence *and* its translation, which your `tlm_input` joins. Which language comes first is chosen at random.
 
 
 # %% tags=["skip-execution"]
@@ -877,9 +877,9 @@ def join_pairs(pairs: list) -> tuple[Tensor, Tensor, Tensor]:
 
 
 # %% [markdown]
-# The conditions differ only in the attention mask, which your `tlm_mask` makes. In the MLM+TLM condition, three rows in four are TLM rows.
+# In the MLM+TLM condition, three rows in four are TLM rows. Your `tlm_mask` lets their two sentences attend to each other.
 #
-# We differ from the paper in one way. When only a few tokens of each sentence are masked, a small model predicts them from their own sentence, and it takes far longer than a lesson to learn to use the translation. So we train with `mask_second_only`: we mask nothing in the first sentence, and 60% of the second.
+# We mask differently from the paper, because our run is short. First, our masking rate is 30%, so that each batch has more tokens to learn from. Second, a TLM row has all its masked positions in one sentence (`mask_second_only`): we mask nothing in the first sentence, and 60% of the second. With masks in both, a small model predicts them from their own sentence, and it takes far longer than a lesson to learn to use the translation.
 
 
 # %% tags=["skip-execution"]
@@ -892,22 +892,27 @@ class MaskedBatch(NamedTuple):
     target: Tensor  # [masked positions], the original tokens there
 
 
-def make_batch(pairs: list, tlm_share: float, mask_second_only: bool = True) -> MaskedBatch:
+def make_batch(
+    pairs: list, tlm_share: float, rate: float = 0.3, mask_second_only: bool = True
+) -> MaskedBatch:
     original, positions, languages = join_pairs(pairs)
 
+    # The first rows of the batch are the TLM rows.
+    is_tlm = torch.arange(len(original)) < tlm_share * len(original)
+    attention_mask = student.tlm_mask(original, languages, is_tlm)
+
     # Corrupt the tokens with your function.
-    rate = 0.6 if mask_second_only else 0.15
-    ids, chosen = student.mask_tokens(original, len(start.subwords), rate, torch.default_generator)
+    vocab, generator = len(start.subwords), torch.default_generator
+    ids, chosen = student.mask_tokens(original, vocab, rate, generator)
 
     if mask_second_only:
-        # Restore the first sentence, which has the language of the row's first token.
+        # For the TLM rows, corrupt at twice the rate instead, and only the second sentence.
+        # That is the sentence whose language differs from that of the row's first token.
+        tlm_ids, tlm_chosen = student.mask_tokens(original, vocab, 2 * rate, generator)
         in_second = languages != languages[:, :1]
-        ids = torch.where(in_second, ids, original)
-        chosen = chosen & in_second
+        ids[is_tlm] = torch.where(in_second, tlm_ids, original)[is_tlm]
+        chosen[is_tlm] = (tlm_chosen & in_second)[is_tlm]
 
-    # The first rows of the batch are the TLM rows.
-    is_tlm = torch.arange(len(ids)) < tlm_share * len(ids)
-    attention_mask = student.tlm_mask(original, languages, is_tlm)
     return MaskedBatch(ids, positions, languages, attention_mask, chosen, original[chosen])
 
 
@@ -948,7 +953,7 @@ def predict_masked(model: nn.Module, pairs: list, tlm_share: float) -> tuple[Ten
     torch.manual_seed(0)  # every call masks the same positions
     batches = []
     for first in range(0, len(pairs), 100):
-        batch = make_batch(pairs[first : first + 100], tlm_share, mask_second_only=False)
+        batch = make_batch(pairs[first : first + 100], tlm_share, 0.15, mask_second_only=False)
         batches.append(to_device(batch, device_of(model)))
 
     logits = [masked_logits(model, batch) for batch in batches]

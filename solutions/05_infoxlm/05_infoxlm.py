@@ -647,7 +647,7 @@ with lesson.test(
 # - [The XLM encoder](../../course_lib/models/xlm.py): `hidden_states` returns the states of every layer, and XLCo uses the layer before the last.
 # - [The masking objectives](../../course_lib/objectives/masking.py): `Collator` builds each batch, and `PairBatch` lists its fields with their shapes.
 # - [The training loop](../../course_lib/training.py): `train` runs its `training_loop`. Find where it calls our loss function.
-# - [The contrastive loss](../../course_lib/objectives/contrastive.py) and [the momentum encoder with its queue](../../course_lib/models/infoxlm.py), which trained the XLCo encoder that comes with the course: compare them with `step_loss` below.
+# - [The contrastive loss](../../course_lib/objectives/contrastive.py) and [the momentum encoder with its queue](../../course_lib/models/infoxlm.py), which trained the XLCo encoder that comes with the course: compare `xlco_loss` with `xlco_step` below. The library's `infoxlm_loss` is simpler than yours, because it takes one mean over all the masked positions.
 #
 # Your functions now run the experiment. If one has not passed its test, the course's own version is used instead of yours. To use yours anyway, put its name in `insist`.
 
@@ -686,14 +686,16 @@ start = load_encoder("xlm-mlm")
 
 # An example is a caption joined to its translation. `collate` pads and masks a list of them.
 examples = pair_examples(start, data, data.train)
-collate = Collator(len(start.subwords), tlm_share=0.5, mask_rate=recipe.mask_rate)
+collate = Collator(
+    len(start.subwords), tlm_share=0.5, mask_rate=recipe.mask_rate, mask_second_only=True
+)
 batches = Batches(examples, recipe.max_tokens, collate)
 
 live = f"Live, on {data.label}"  # the caption of the figures
 data
 
 # %% [markdown]
-# Each row of a batch holds a caption and its translation, with some subwords masked. In the first half of the rows, the two sentences cannot attend to each other. These rows are used for MMLM and XLCo. In the second half they can, and these rows are used for TLM.
+# Each row of a batch holds a caption and its translation, with some subwords masked. In the first half of the rows, the two sentences cannot attend to each other. These rows are used for MMLM and XLCo. In the second half they can, and these rows are used for TLM. As in lesson 04, a TLM row is masked only in its second sentence, so that TLM works sooner.
 #
 # First, we check exercise 2 on the real encoder. At four masked positions, the MLM loss and your InfoNCE should be equal.
 
@@ -877,7 +879,7 @@ for pooling, use_cls in [("mean pooling", False), ("the [CLS] vector", True)]:
 # %% [markdown]
 # Start with the second chart, for the `[CLS]` vector. At layer 0, this vector is the same for every sentence, so retrieval is no better than guessing. With XLCo, the accuracy is highest at layer 3, exactly where the loss is applied. It falls again in the last layer, which predicts the masked tokens.
 #
-# The chart for mean pooling shows that XLCo changes more than one vector. The accuracy improves at *every* layer, even at layer 0, because the gradient flows back through self-attention to every token of the sentence. TLM helps too, but slowly. These batches mask both sentences, as the paper does, while lesson 04 masked only the second sentence to make TLM work sooner.
+# The chart for mean pooling shows that XLCo changes more than one vector. The accuracy improves at *every* layer, even at layer 0, because the gradient flows back through self-attention to every token of the sentence. TLM also helps at every layer, but less.
 #
 # ## 6. Playground: temperature and negatives
 #
@@ -909,7 +911,7 @@ contrast_playground(vectors, test_pairs, student.info_nce, live)
 # %% [markdown]
 # ## 7. The paper's result beside ours
 #
-# The recorded experiment repeats yours with three random seeds. It adds a condition that continues with MMLM alone, to check whether the encoder only needed more training. Its runs are shorter than yours, and its TLM rows are masked in the second sentence only. It also uses the library's loss, which takes one mean over the masked positions of MMLM and TLM, and so gives XLCo about twice the weight that you did.
+# The recorded experiment repeats yours with three random seeds. It adds a condition that continues with MMLM alone, to check whether the encoder only needed more training. Its runs are shorter than yours. It also uses the library's loss, which takes one mean over the masked positions of MMLM and TLM, and so gives XLCo about twice the weight that you did.
 
 # %% slides=true tags=["skip-execution"]
 finding = load_finding("xlco")
@@ -1049,7 +1051,7 @@ lesson.ask(repeated_pairs)
 # | 1 | a fair experiment that would settle it |
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "reflection", "locked": false, "schema_version": 3, "solution": true, "task": false, "points": 4}
-# In my run, XLCo took retrieval among 500 captions from 11% to 57%, where MLM+TLM reached 19% on the same batches. So adding XLCo aligns sentences quickly. But no run here had XLCo alone, and all started from an encoder that MMLM had trained.
+# In my run, XLCo took retrieval among 500 captions from 11% to 61%, where MLM+TLM reached 31% on the same batches. So adding XLCo aligns sentences quickly. But no run here had XLCo alone, and all started from an encoder that MMLM had trained.
 #
 # The results also say nothing about single tokens. The XLCo loss is low as soon as one vector distinguishes a sentence from a few hundred others, and two or three nouns are enough for that. Word order and negation could be lost, and question answering needs them. Secondly, XLCo needs translations. Most languages have far more monolingual text than parallel text, and only MMLM can use it.
 #
