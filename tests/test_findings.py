@@ -125,17 +125,22 @@ def test_the_documents_counts_add_up_to_their_strict_f1(seed):
     assert embedding_alignment.f1_of_counts(total) == pytest.approx(strict_f1(documents))
 
 
-def test_the_margin_rule_needs_every_encoder():
-    results = {"cosine @ a": [1, 1], "margin @ a": [2, 2]}
-    assert margin.holds(results)
-    assert not margin.holds(results | {"cosine @ b": [1, 3], "margin @ b": [2, 2]})
+def test_mining_counts_each_kept_and_each_missed_pair_for_its_source_sentence():
+    dataset = MiningDataset("toy", [""] * 40, [""] * 40, {(i, i) for i in range(30)})
+    pairs = [Mined(1.0, i, i) for i in range(20)] + [Mined(1.0, 20, 39), Mined(1.0, 39, 20)]
+    rows = margin.held_out_counts(pairs, dataset, seed=1)
+    assert rows[[0, 20, 21, 38, 39]].tolist() == [
+        [1, 1, 1], [0, 1, 1], [0, 0, 1], [0, 0, 0], [0, 1, 0],
+    ]  # fmt: skip
+    assert margin.f1_of_counts(rows.sum(0)) == pytest.approx(100 * 2 * 20 / (22 + 30))
 
 
 def test_a_mining_threshold_is_not_chosen_on_the_pairs_that_it_scores():
     dataset = MiningDataset("toy", [""] * 40, [""] * 40, {(i, i) for i in range(20)})
     pairs = [Mined(1 - i / 100, i, i) for i in range(40)]
-    scores = [margin.held_out_f1(pairs, dataset, seed) for seed in range(10)]
-    assert 0.8 < min(scores) < max(scores) == 1  # its own best threshold would always give 1
+    counts = [margin.held_out_counts(pairs, dataset, seed) for seed in range(10)]
+    scores = [margin.f1_of_counts(rows.sum(0)) for rows in counts]
+    assert 80 < min(scores) < max(scores) == 100  # its own best threshold would always give 100
 
 
 @pytest.mark.parametrize("norm", ["pre", "post"])

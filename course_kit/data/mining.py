@@ -37,6 +37,13 @@ def load_tatoeba_mining(size: int) -> MiningDataset:
     return MiningDataset(corpus.name, *_from_parallel(corpus.test, size))
 
 
+def load_language_mining(language: str, size: int) -> MiningDataset:
+    """From LASER's test set of `language`: at most `size` a side, and half of them translated."""
+    corpus = load_parallel("laser-tatoeba", language, "en")
+    pairs = corpus.train + corpus.valid + corpus.test
+    return MiningDataset(corpus.name, *_from_parallel(pairs, size, share=0.5))
+
+
 def load_bucc(size: int | None = None) -> MiningDataset:
     """BUCC's Chinese–English sample from Wikipedia and news, whole or cut to `size` a side."""
 
@@ -60,11 +67,11 @@ def load_bucc(size: int | None = None) -> MiningDataset:
     return MiningDataset(name, *sides)
 
 
-def _from_parallel(pairs: Sequence[Pair], size: int) -> _Sides:
+def _from_parallel(pairs: Sequence[Pair], size: int, share: float = PARALLEL_SHARE) -> _Sides:
     # One sentence may have several translations, which would be true pairs that gold lacks.
     distinct = one_to_one(pairs)
     size = min(size, len(distinct) // 2)
-    parallel = round(size * PARALLEL_SHARE)
+    parallel = round(size * share)
     sources, targets = zip(*distinct[parallel : 2 * size - parallel], strict=True)
     return _shuffle_together(distinct[:parallel], sources[::2], targets[1::2])
 
