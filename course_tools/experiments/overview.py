@@ -98,7 +98,9 @@ def _contrasts(finding: Finding) -> str:
     """Their table, and how long the runs were."""
     if not finding.contrasts:
         return ""
+    others = finding.details.get("other contrasts", [])
     rows = [_contrast(x) for x in finding.contrasts]
+    rows += [_contrast(x | {"name": f"{x['name']} (not in the verdict)"}) for x in others]
     head = ["Contrast", "Difference", "95% interval", "Smallest that matters"]
     lengths = (
         [name, *(", ".join(str(run[key]) for run in runs) for key in ("updates", "best_update"))]

@@ -804,6 +804,7 @@ with lesson.test(
 
 # %% tags=["skip-execution"]
 import time
+from dataclasses import replace
 
 from course_kit.alignment import mining_sizes
 from course_kit.data.corpora import load_parallel
@@ -1202,7 +1203,7 @@ interval_chart(finding, title="What each pretrained encoder adds to the length c
 #
 # Our length-based result is much better than the published one for Gale–Church, but the two programs differ. Ours allows more link shapes, penalises large differences in length less, and was tuned on this kind of text. No aligner of this type can reach an F1 of 1 here, because a few gold links join sentences that are not consecutive.
 #
-# For mining, the recorded run tests our LASER on Tatoeba, and the two pretrained encoders on our whole BUCC sample. It splits the sentences into two halves. Each half is scored with the threshold that is best for the other half. So no threshold is tuned on the pairs on which it is evaluated.
+# For mining, the recorded run tests our LASER on Tatoeba. The two pretrained encoders have two tests: our whole BUCC sample, and ten small corpora from Tatoeba, one for each of ten languages. The run splits the sentences into two halves. Each half is scored with the threshold that is best for the other half. So no threshold is tuned on the pairs on which it is evaluated.
 
 # %% slides=true tags=["skip-execution"]
 # The published results.
@@ -1213,15 +1214,21 @@ show_table(rows, caption)
 finding = load_finding("margin")
 bar_chart(
     finding.lines(),
-    title="The margin helps two encoders of three",
+    title="The margin helps our weak encoder most",
     caption=finding.caption,
     y_title="F1 (%)",
-)
+).show()
+
+# The differences that decide the verdict, and then those on BUCC.
+contrasts = finding.contrasts + finding.details["other contrasts"]
+interval_chart(replace(finding, contrasts=contrasts), title="What the margin adds to the cosine")
 
 # %% [markdown]
-# Artetxe and Schwenk claim that the margin finds translations better than the cosine does. Before running this experiment, we decided that the claim holds only if this is true for every encoder. The margin improves our weak LASER a great deal, and removes about half of LaBSE's remaining error. But MiniLM does slightly better with the cosine. So our result is **inconclusive**: it does not confirm the claim, and the test set is too small to show that the claim is wrong.
+# Artetxe and Schwenk claim that the margin finds translations better than the cosine does. Before this run, we decided that the claim holds only if the first three intervals are all above zero. (We left BUCC out of that decision, because our sample has few gold pairs. Its two intervals are therefore wide.) The margin improves our weak LASER a great deal. But on the ten languages, it changes neither pretrained encoder by as much as a point. So our result is **inconclusive**.
 #
-# The difference for MiniLM amounts to only a few gold pairs. The error bars also understate the uncertainty, because they come from splitting the same pairs in three different ways. Still, the margin does have a disadvantage. The correction for hubness also lowers the score of a correct pair in a dense region, and it raises the score of a wrong but similar pair in a sparse region.
+# The size of the corpora may explain this. Each of the ten has at most 500 sentences, so a sentence has few close neighbours, and there is little hubness to correct. BUCC is about twenty times as large, and there the margin removes about half of LaBSE's remaining error. For MiniLM, the interval on BUCC includes both a gain and a loss.
+#
+# A loss is possible, because the margin has a disadvantage too. The correction for hubness also lowers the score of a correct pair in a dense region, and it raises the score of a wrong but similar pair in a sparse region.
 #
 # Our BUCC scores are not comparable with the paper's. Our corpora are a small sample, and in a larger corpus every additional sentence is another possible false positive. The published systems also differ from each other in their encoders, and not only in how they score a pair.
 #

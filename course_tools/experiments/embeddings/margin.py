@@ -7,6 +7,7 @@ The sample of BUCC has too few pairs to decide, so its intervals are given besid
 """
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -65,6 +66,11 @@ def mined(embed: Embed, datasets: Sequence[MiningDataset], seeds: list[int]) -> 
     return {x: Scores(np.concatenate(rows, axis=1), f1_of_counts) for x, rows in parts.items()}
 
 
+def _sizes(datasets: Sequence[MiningDataset]) -> str:
+    counts = Counter(map(repr, datasets))
+    return "; ".join(f"{n} times {size}" if n > 1 else size for size, n in counts.items())
+
+
 def run(scale: str, seeds: list[int], work: Path) -> Finding:
     everyday, sample = mining_sizes(scale)
     bucc = load_bucc(None if scale in ("full", "gpu") else sample)
@@ -87,7 +93,7 @@ def run(scale: str, seeds: list[int], work: Path) -> Finding:
 
     details = {
         "resampled": "the halves that choose each other's threshold",
-        "heaps": {test: "; ".join(map(repr, sets)) for test, (_, sets) in everything.items()},
+        "heaps": {test: _sizes(sets) for test, (_, sets) in everything.items()},
         "other contrasts": [measure(contrast(test), scores) for test in beside],
     }
     return conclude(
