@@ -214,12 +214,6 @@ def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tm
             {"neural @ 2": 4},
         ),
         (
-            "relatedness",
-            {"none @ Spanish": 1, "de @ Spanish": 2, "fr @ Spanish": 3}
-            | {"none @ French′": 1, "fr @ French′": 2},
-            {"de @ Spanish": 4},
-        ),
-        (
             "direction",
             {"from scratch @ Spanish (small)": 1, "with a parent @ Spanish (small)": 6}
             | {"from scratch @ French (large)": 10, "with a parent @ French (large)": 12},

@@ -1020,7 +1020,7 @@ show_recorded("freezing", "Ours: the child is better with its English embeddings
 #
 # ### Does the parent's language matter?
 #
-# In this experiment and the next, our children are trained about as briefly as your live ones, so remember the warning about baselines.
+# Like Zoph et al., we give a Spanish child a French parent or a German one, and train it to convergence. But our French parent is also the better translator, which could explain any advantage. So we add a **control**: a *weaker French parent*, whose training was stopped when it reached the German parent's validation BLEU.
 
 # %% slides=true tags=["skip-execution"]
 # One bar for each starting point and child.
@@ -1035,14 +1035,16 @@ bar_chart(
     caption=citation,
     y_title="BLEU",
 ).show()
-show_recorded("relatedness", "Ours: two parents for Spanish, and one for French′")
+show_recorded("relatedness", "Ours: three parents for Spanish, and one for French′")
 
 # %% [markdown]
-# The order is the same in both. For Spanish, a French parent beats a German one, and any parent beats none. French′ gains too, although no word means what it meant to the parent. Our bars exaggerate the step from no parent to any, because the models from scratch are far from convergence. Our remapping also lets shared subwords keep their rows, which may favour the French parent.
+# The order is the same as in the paper. Any parent helps: even the German one adds about four BLEU. French′ gains most of all. None of its words means what it meant to the parent, but it has exactly the parent's grammar.
+#
+# Relatedness matters much less. Both French parents beat the German one by about a point, so the parent's quality does not seem to be the reason. But the control's interval includes zero, and a claim holds only if all its intervals are above zero. So our verdict is **inconclusive**. More seeds would narrow that interval. Our remapping also lets shared subwords keep their rows, which may favour a French parent.
 #
 # ### Must the parent's corpus be the larger one?
 #
-# Kocmi and Bojar used a shared vocabulary, and tried parents that were larger and smaller than their child. Their languages are English, Finnish, Estonian, Czech, Russian and Slovak. The column *significant* says whether the gain or loss is statistically significant. We do the same with 20,000 French pairs and 2,000 Spanish ones, and a narrower model.
+# Kocmi and Bojar used a shared vocabulary, and tried parents that were larger and smaller than their child. Their languages are English, Finnish, Estonian, Czech, Russian and Slovak. The column *significant* says whether the gain or loss is statistically significant. We do the same with 20,000 French pairs and 2,000 Spanish ones, and a narrower model. These runs are about as brief as your live ones, so remember the warning about baselines.
 
 # %% slides=true tags=["skip-execution"]
 # Add a column to the paper's table: what the parent gains.
@@ -1162,7 +1164,7 @@ lesson.ask(tied_tables)
 # | 1 | one way in which your evaluation could overestimate the child, and how you would prevent it |
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "reflection", "locked": false, "schema_version": 3, "solution": true, "task": false, "points": 4}
-# I would start with the German parent. Relatedness helps, but only a little: French beat German as a parent for Spanish by about two points, while the French parent beat a well-trained model from scratch by about five. Kocmi and Bojar found that a large unrelated parent does as well as a related one, and this one has a hundred times as much text. Since a child trains in a minute, I would also try the Portuguese parent, and choose on validation data.
+# I would start with the German parent. Relatedness helps, but only a little: French beat German as a parent for Spanish by about one point, while the German parent beat a well-trained model from scratch by about four. Kocmi and Bojar found that a large unrelated parent does as well as a related one, and this one has a hundred times as much text. Since a child trains in a minute, I would also try the Portuguese parent, and choose on validation data.
 #
 # I would copy everything, remap the source embeddings so that shared subwords keep their rows, and freeze only the target embeddings. In my runs that gave a validation BLEU of 11.7. The inner layers alone gave 4.7, and the embeddings alone 1.5, so I would transfer both.
 #

@@ -3,19 +3,17 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from course_kit.data.corpora import Corpus
 from course_kit.transfer.children import new_child
-from course_kit.translation.recipe import Recipe, fit, score
+from course_kit.translation.recipe import Recipe
 from course_kit.translation.translator import Translator, load_translator
 from course_lib.data.subwords import Subwords
 from course_lib.transfer import GROUPS, TARGET_EMBEDDINGS, remap
 from course_tools.experiments import conditions
 from course_tools.experiments.convergence import Schedule
-from course_tools.experiments.runs import run_once
 from course_tools.experiments.translators import batches_of, tested, train_to_convergence
 
 FRENCH_PARENT, GERMAN_PARENT = "parent-fr-en", "parent-de-en"
@@ -59,20 +57,6 @@ class Condition:
             return run | tested(child, {"": self.corpus.test})
 
         return conditions.Condition(self, train, SCHEDULES)
-
-    def measure(self, work: Path, name: str, seed: int) -> dict[str, float]:
-        """BLEU on the `test` text, after the recipe's fixed number of steps."""
-
-        def train(**options: Any) -> dict[str, float]:
-            child = self.build(seed, self.recipe.model.dropout)
-            if len(self.frozen) < len(GROUPS):
-                fit(child, self.recipe, self.corpus.train, self.corpus.valid, seed=seed, **options)
-            return {"test": score(child.translate, self.corpus.test)}
-
-        return run_once(work, f"{name}, seed {seed}", self.recipe.settings.steps, self, train)
-
-    def scores(self, work: Path, name: str, seeds: list[int]) -> list[float]:
-        return [self.measure(work, name, seed)["test"] for seed in seeds]
 
 
 def converged_runs(
