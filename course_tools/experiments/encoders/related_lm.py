@@ -1,96 +1,99 @@
 """Does a related language help a language model more than an unrelated one?
 
-All conditions share one vocabulary, so their perplexities can be compared, and have the same number
-of steps. The two added texts translate each other. Beside either, the low-resource language is
-repeated until it is a third of the text, much as XLM upsamples small languages. Each condition is
-scored at its best validation step.
+All conditions share one vocabulary, so their perplexities can be compared. The two added texts
+translate each other. Beside either, the low-resource language is repeated until it is a third of
+the text, much as XLM upsamples small languages.
 """
 
 import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+
+import torch
+from numpy.typing import NDArray
 
 from course_kit.data.relatives import load_related_languages
 from course_kit.encoders.pretraining import new_encoder, xlm_recipe
 from course_kit.encoders.text_encoder import TextEncoder
 from course_kit.findings import Finding
 from course_kit.scale import held_out_size
-from course_kit.training import train
 from course_lib.data.batching import Batches
 from course_lib.data.subwords import BOS, EOS
-from course_lib.objectives.masking import Collator, token_loss
-from course_lib.snapshots import WeightSnapshots
+from course_lib.devices import device_of, to_device
+from course_lib.objectives.masking import Collator, PairExample, token_loss
 from course_lib.training import evaluate
-from course_tools.experiments.runs import run_once
+from course_tools.experiments.conditions import Condition, Run, run_conditions
+from course_tools.experiments.contrasts import Contrast, conclude, scores_of
+from course_tools.experiments.convergence import Schedule, converge
 
 CLAIM = (
     "Text in a related language lowers the perplexity of a language with little text, by more than "
     "unrelated text does (Conneau and Lample 2019)."
 )
-RULE = "For every seed, adding the related language beats adding the unrelated one, or none."
+ALONE, UNRELATED, RELATED = "alone", "+ unrelated", "+ related"
+# A lower perplexity is better, so the related language's is the one that is subtracted.
+CONTRASTS = [Contrast(f"({x}) − ({RELATED})", [x], [RELATED], 5.0) for x in (ALONE, UNRELATED)]
+SCHEDULES = [Schedule(3e-3, dropout, 1024, 50, 200, 4000) for dropout in (0.1, 0.3)]
 MAX_SEGMENT = 40  # the most tokens that are read as one sentence
 PARTS = ("train", "related", "unrelated")
-VALIDATIONS = 10
-STEPS = {"full": 500}  # the model overfits so little text well before that
 
 
-def holds(results: dict[str, list[float]]) -> bool:
-    scores = zip(results["+ related"], results["+ unrelated"], results["alone"], strict=True)
-    return all(related < min(others) for related, *others in scores)
+def perplexity(total: NDArray) -> float:
+    """For rows [the sum of some tokens' losses, their number]."""
+    return math.exp(total[0] / total[1])
 
 
 def run(scale: str, seeds: list[int], work: Path) -> Finding:
-    data, (config, recipe), size = load_related_languages(), xlm_recipe(scale), held_out_size(scale)
-    steps = STEPS.get(scale, recipe.settings.steps)
-    config = replace(config, dropout=0.1)
-    settings = replace(recipe.settings, steps=steps, validate_every=max(1, steps // VALIDATIONS))
-    added = {"alone": {}, "+ unrelated": {3: data.unrelated}, "+ related": {2: data.related}}
+    data, (config, _), size = load_related_languages(), xlm_recipe(scale), held_out_size(scale)
+    added = {ALONE: {}, UNRELATED: {3: data.unrelated}, RELATED: {2: data.related}}
 
-    def measure(condition: str, seed: int, callback: Any, **_: Any) -> float:
-        encoder = new_encoder(config, [*data.train, *data.related, *data.unrelated], seed)
+    def train(condition: str, schedule: Schedule, seed: int, _: Path) -> Run:
+        text = [*data.train, *data.related, *data.unrelated]
+        encoder = new_encoder(replace(config, dropout=schedule.dropout), text, seed)
         own, other = (
             sum(len(encoder.subwords.encode(x)) for text in texts for x in text)
             for texts in ([data.train], added[condition].values())
         )
         texts = {1: data.train * max(1, round(other / own / 2))} | added[condition]
-        training, valid, test = (
-            _batches(encoder, x, recipe.max_tokens, seed)
-            for x in (texts, {1: data.valid[: size // 10]}, {1: data.test[:size]})
+        model, collator = encoder.model, _collator(encoder)
+        training, valid = (
+            Batches(_examples(encoder, x), schedule.max_tokens, collator, seed)
+            for x in (texts, {1: data.valid[: size // 10]})
         )
-        model, best = encoder.model, WeightSnapshots(encoder.model, 1)
+        found = converge(
+            model, training, token_loss, schedule, lambda: -evaluate(model, valid, token_loss)
+        )
+        return found | {"items": {"": token_losses(encoder, data.test[:size])}}
 
-        def validate() -> float:
-            loss = evaluate(model, valid, token_loss)
-            best.update(-loss)
-            return loss
-
-        train(model, training, token_loss, settings, validate=validate, callback=callback)
-        best.restore()
-        return round(math.exp(evaluate(model, test, token_loss)), 1)
-
-    key = data.name, config, settings, size
-    results = {
-        condition: [
-            run_once(work, f"{condition}, seed {s}", steps, key, partial(measure, condition, s))
-            for s in seeds
-        ]
-        for condition in added
+    conditions = {
+        x: Condition((data.name, config, size, x), partial(train, x), SCHEDULES) for x in added
     }
-    details = {
-        "words": {part: len(" ".join(getattr(data, part)).split()) for part in PARTS},
-        "steps": steps,
-        "max_tokens": recipe.max_tokens,
-    }
-    metric = "perplexity per subword"
-    return Finding(
-        "related_lm", CLAIM, RULE, metric, data.name, scale, seeds, results, holds(results), details
-    )
+    runs = run_conditions(conditions, scale, seeds, work)
+    details = {"words": {part: len(" ".join(getattr(data, part)).split()) for part in PARTS}}
+    return conclude(
+        "related_lm", CLAIM, CONTRASTS, scores_of(runs, perplexity), runs,
+        metric="perplexity per subword", data=data.name, scale=scale, seeds=seeds, details=details,
+    )  # fmt: skip
 
 
-def _batches(encoder: TextEncoder, texts: dict[int, list[str]], tokens: int, seed: int) -> Batches:
-    """CLM batches of each language's text. A row holds two segments, encoded separately."""
+@torch.no_grad()
+def token_losses(encoder: TextEncoder, sentences: list[str]) -> list[list[float]]:
+    """The rows of `perplexity`: one for every two segments of the low-resource language."""
+    rows = []
+    for example in _examples(encoder, {1: sentences}):
+        batch = to_device(_collator(encoder)([example]), device_of(encoder.model))
+        loss, count = token_loss(encoder.model, batch)
+        rows.append([loss.item() * count, count])
+    return rows
+
+
+def _collator(encoder: TextEncoder) -> Collator:
+    return Collator(len(encoder.subwords), "clm", language_dropout=0.0)
+
+
+def _examples(encoder: TextEncoder, texts: dict[int, list[str]]) -> list[PairExample]:
+    """Of each language's text. An example holds two segments, which are encoded separately."""
     examples = []
     for language, sentences in texts.items():
         encoded = map(encoder.subwords.encode, sentences)
@@ -101,6 +104,4 @@ def _batches(encoder: TextEncoder, texts: dict[int, list[str]], tokens: int, see
             ([language] * 2, [BOS, *a, EOS, BOS, *b, EOS])
             for a, b in zip(segments[::2], segments[1::2], strict=False)
         ]
-    return Batches(
-        examples, tokens, Collator(len(encoder.subwords), "clm", language_dropout=0.0), seed
-    )
+    return examples
