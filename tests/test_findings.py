@@ -9,13 +9,17 @@ import pytest
 import torch
 
 from course_kit.data.mining import MiningDataset
+from course_kit.encoders import load_encoder
 from course_kit.findings import FINDINGS, load_finding, verdict_of
 from course_kit.training import History
 from course_kit.translation.presets import hunger_budgets
 from course_kit.translation.scores import bleu_counts
 from course_lib.alignment.mining import Mined
+from course_lib.data.batching import Batches
 from course_lib.metrics import strict_f1
 from course_lib.models import Transformer, TransformerConfig
+from course_lib.objectives.masking import Collator, token_loss
+from course_lib.training import evaluate
 from course_tools.cli.learning import reproduce
 from course_tools.experiments import experiment
 from course_tools.experiments.contrasts import Scores, bleu
@@ -173,12 +177,13 @@ def test_the_tlm_rule_needs_both_objectives():
     assert not tlm.holds(results | {"CLM+TLM": [2, 1]})
 
 
-def test_the_related_language_rule():
-    results = {"alone": [9], "+ unrelated": [8], "+ related": [7]}
-    assert related_lm.holds(results)
-    assert not any(
-        related_lm.holds(results | {condition: [6]}) for condition in ("alone", "+ unrelated")
-    )
+def test_the_rows_of_a_perplexity_add_up_to_the_mean_loss():
+    encoder, sentences = load_encoder("xlm-mlm"), ["A dog runs.", "Two men sit. " * 15, "A cat."]
+    total = np.sum(related_lm.token_losses(encoder, sentences), axis=0)
+    examples = related_lm._examples(encoder, {1: sentences})
+    batches = Batches(examples, 4096, Collator(len(encoder.subwords), "clm", language_dropout=0))
+    loss = evaluate(encoder.model, batches, token_loss)
+    assert np.log(related_lm.perplexity(total)) == pytest.approx(loss, rel=1e-4)
 
 
 @pytest.mark.parametrize(("tlm_mean", "verdict"), [(5, True), (9, False)])

@@ -821,6 +821,7 @@ from course_kit.widgets import (
     LiveCurve,
     LiveFigure,
     bar_chart,
+    interval_chart,
     line_chart,
     masking_playground,
     show_table,
@@ -1220,7 +1221,7 @@ show_table(results, source)
 # %% [markdown]
 # Both languages lower the perplexity. Hindi lowers it more than twice as much as English does, and the two together lower it most. Hindi shares many subwords with Nepali, so their embeddings get far more training. [Lesson 10](../10_parent_child/10_parent_child.ipynb) finds the same advantage of related languages in translation.
 #
-# Our small version of this experiment has 600 sentences of Nepali, from Wikipedia. The English and the Hindi that we add are translations of each other, so only the language differs. All three conditions have the same vocabulary and the same number of steps. Each is scored at the step where it did best on validation text.
+# Our small version of this experiment has 600 sentences of Nepali, from Wikipedia. The English and the Hindi that we add are translations of each other, so only the language differs. All three conditions have the same vocabulary. Each is trained until its loss on Nepali validation text stops improving.
 
 # %% slides=true tags=["skip-execution"]
 related = load_finding("related_lm")
@@ -1233,10 +1234,11 @@ bar_chart(
     title="Hindi helps a model of Nepali, and English does not",
     caption=related.caption,
     y_title="Nepali perplexity (lower is better)",
-)
+).show()
+interval_chart(related, title="How much lower the perplexity is with Hindi (+ related)")
 
 # %% [markdown]
-# Hindi lowers the perplexity by about a quarter, for every seed. Unlike in the paper, English does not help. It shares almost no subwords with Nepali. It could still teach the model about names and topics, but that may need a larger model and more text than ours. (Perplexity depends on the vocabulary, so do not compare these bars with the paper's table.)
+# The second chart gives each difference a 95% **confidence interval**: the range of differences that fit our seeds and test sentences. Both intervals are far above zero, so the claim **holds**. Hindi lowers the perplexity by almost a third. Unlike in the paper, English does not help. It shares almost no subwords with Nepali. It could still teach the model about names and topics, but that may need a larger model and more text than ours. (Perplexity depends on the vocabulary, so do not compare these bars with the paper's table.)
 #
 # TLM relates languages token by token, and no term of its loss compares whole sentences. [Lesson 05](../05_infoxlm/05_infoxlm.ipynb) adds such a term.
 #
