@@ -3,11 +3,13 @@ import json
 import random
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
+from course_kit.data.corpora import Corpus
 from course_kit.data.mining import MiningDataset
 from course_kit.encoders import load_encoder
 from course_kit.findings import FINDINGS, load_finding, verdict_of
@@ -22,12 +24,15 @@ from course_lib.objectives.masking import Collator, token_loss
 from course_lib.training import evaluate
 from course_tools.cli.learning import reproduce
 from course_tools.experiments import experiment
+from course_tools.experiments.conditions import run_seeds
 from course_tools.experiments.contrasts import Scores, bleu
 from course_tools.experiments.embeddings import embedding_alignment, laser_zero_shot, margin
-from course_tools.experiments.encoders import related_lm, tlm, xlco
+from course_tools.experiments.encoders import evaluation, related_lm, tlm
 from course_tools.experiments.runs import run_once, training_into
 from course_tools.experiments.translation import bottleneck
 from course_tools.experiments.xlm_t import xlm_t_init
+
+EQUAL_COMPUTE = ("tlm", "xlco")  # whose conditions have equal updates, and need not converge
 
 
 @pytest.mark.slow
@@ -95,7 +100,11 @@ def test_a_recorded_verdict_follows_from_its_numbers(name):
     if finding.contrasts:
         assert (finding.claim, finding.verdict) == (module.CLAIM, verdict_of(finding.contrasts))
         assert finding.holds == (finding.verdict == "holds")
-        assert all(run["converged"] for runs in finding.runs.values() for run in runs)
+        runs = [run for each in finding.runs.values() for run in each]
+        if name in EQUAL_COMPUTE:
+            assert len({run["updates"] for run in runs}) == 1
+        else:
+            assert all(run["converged"] for run in runs)
     else:
         assert (finding.rule, finding.holds) == (module.RULE, module.holds(finding.arms))
 
@@ -186,15 +195,40 @@ def test_the_rows_of_a_perplexity_add_up_to_the_mean_loss():
     assert np.log(related_lm.perplexity(total)) == pytest.approx(loss, rel=1e-4)
 
 
-@pytest.mark.parametrize(("tlm_mean", "verdict"), [(5, True), (9, False)])
-def test_the_xlco_rule_gives_each_condition_its_better_pooling(tlm_mean, verdict):
-    scores = zip(xlco.CONDITIONS, [(1, 1), (tlm_mean, 1), (2, 8)], strict=True)
-    results = {
-        f"{condition} @ {x}": [y]
-        for condition, ys in scores
-        for x, y in zip(xlco.POOLINGS, ys, strict=True)
-    }
-    assert xlco.holds(results) is verdict
+def test_a_captions_label_is_its_first_whole_word_that_is_one():
+    english = ["A Woman and a man.", "A German policeman's dog.", "Two women.", "A snowman."]
+    labels = evaluation.labels_of([(x, "Ein Mann.") for x in english]).tolist()
+    assert [evaluation.LABELS[x] for x in labels[:3]] == ["woman", "dog", "women"]
+    assert labels[3] == -1
+
+
+@pytest.mark.parametrize("aligned", [True, False])
+def test_only_an_aligned_encoder_retrieves_and_classifies_in_german(aligned):
+    words = evaluation.LABELS * 12
+    pairs = [(f"{word} {i}", f"Deutsch {i}") for i, word in enumerate(words)]
+    generator = torch.Generator().manual_seed(0)
+    meanings = torch.eye(10, 40).repeat(12, 1) + 0.05 * torch.randn(120, 40, generator=generator)
+    noise = torch.randn(120, 40, generator=generator)
+
+    def vectors(sentences, first):
+        numbers = [int(x.split()[1]) for x in sentences]
+        if not sentences[0].startswith("Deutsch"):
+            return meanings[numbers].expand(2, -1, -1)
+        # Only the last layer can be aligned, and a constant offset must not count against it.
+        return torch.stack([noise[numbers], (meanings if aligned else noise)[numbers] + 3])
+
+    corpus = Corpus("toy", "en", "de", pairs[:60], pairs[60:90], pairs[90:])
+    items = evaluation.tested(SimpleNamespace(vectors=vectors), corpus, 30)
+    scores = {name: evaluation.percent(np.sum(rows, axis=0)) for name, rows in items.items()}
+    assert (scores[evaluation.ENGLISH], scores[evaluation.MAJORITY]) == (100, 10)
+    for test in (evaluation.MEAN_STATE, evaluation.GERMAN):
+        assert scores[test] == 100 if aligned else scores[test] < 30
+
+
+def test_each_condition_gets_the_runs_of_its_own_seeds(tmp_path):
+    conditions = {name: lambda seed, name=name: {"made": f"{name}{seed}"} for name in "abc"}
+    runs = run_seeds(conditions, "key", [7, 4], tmp_path)
+    assert runs == {x: [{"made": f"{x}{s}", "seed": s} for s in (7, 4)] for x in "abc"}
 
 
 def test_a_run_is_repeated_only_with_other_settings(tmp_path):

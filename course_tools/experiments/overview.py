@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from course_kit.files import ASSETS
-from course_kit.findings import FINDINGS, Finding, decimals, load_finding
+from course_kit.findings import FINDINGS, Finding, decimals, lines_of, load_finding
 from course_kit.published import published
 from course_tools.experiments.chart import findings_chart
 
@@ -90,7 +90,7 @@ def _published(note: dict[str, Any]) -> str:
 
 
 def _contrast(contrast: dict[str, Any]) -> list[str]:
-    mean, low, high = (f"{contrast[x]:.{decimals(contrast)}f}" for x in ("mean", "low", "high"))
+    mean, low, high = (f"{contrast[x]:z.{decimals(contrast)}f}" for x in ("mean", "low", "high"))
     return [contrast["name"], mean, f"{low} to {high}", f"{contrast['matters']:g}"]
 
 
@@ -126,15 +126,26 @@ def _row(finding: Finding, note: dict[str, Any]) -> list[str]:
     ]
 
 
-def _section(finding: Finding, note: dict[str, Any]) -> str:
-    lines = finding.lines()
+def _grid(title: str, lines: dict[str, dict[str, list[float]]], digits: int) -> str:
     points = list(dict.fromkeys(x for line in lines.values() for x in line))
-    digits = note.get("digits", 1)
-    grid = [
+    rows = (
         [name, *(spread(line[x], digits) if x in line else "" for x in points)]
         for name, line in lines.items()
-    ]
-    head = [note.get("columns", ""), *(x or "Recorded" for x in points)]
+    )
+    return _table([title, *(x or "Recorded" for x in points)], rows) + "\n"
+
+
+def _scores(finding: Finding, note: dict[str, Any]) -> str:
+    digits = note.get("digits", 1)
+    tables = _grid(note.get("columns", ""), finding.lines(), digits)
+    if others := note.get("others"):
+        lines = lines_of(finding.details["other scores"])
+        chosen = {name: {x: line[x] for x in others["columns"]} for name, line in lines.items()}
+        tables += _grid(others["title"], chosen, digits)
+    return tables
+
+
+def _section(finding: Finding, note: dict[str, Any]) -> str:
     lesson = f"[lesson {note['lesson'][:2]}](../notebooks/{note['lesson']}/{note['lesson']}.ipynb)"
     source = f" {published(note['table'])[1].rstrip('.')}." if "table" in note else ""
     time = f" It takes {x} on one core." if (x := duration(finding.finding)) else ""
@@ -142,7 +153,7 @@ def _section(finding: Finding, note: dict[str, Any]) -> str:
         f"## {finding.finding}\n\n"
         f"{finding.claim} See {lesson}.{source}\n\n"
         f"{note['method'].strip()} The measure: {finding.metric}.{time}\n\n"
-        f"{_table(head, grid)}\n"
+        + _scores(finding, note)
         + _contrasts(finding)
         + f"**{finding.verdict.capitalize()}.** The rule: {finding.rule}\n"
         + (f"\n{note['remarks'].strip()}\n" if "remarks" in note else "")

@@ -667,6 +667,7 @@ from course_kit.widgets import (
     LiveFigure,
     bar_chart,
     contrast_playground,
+    interval_chart,
     line_chart,
     show_table,
 )
@@ -911,19 +912,46 @@ contrast_playground(vectors, test_pairs, student.info_nce, live)
 # %% [markdown]
 # ## 7. The paper's result beside ours
 #
-# The recorded experiment repeats yours with three random seeds. It adds a condition that continues with MMLM alone, to check whether the encoder only needed more training. Its runs are shorter than yours. It also uses the library's loss, which takes one mean over the masked positions of MMLM and TLM, and so gives XLCo about twice the weight that you did.
+# The recorded experiment repeats yours with three random seeds, and for 1,500 steps. It adds a condition that continues with MMLM alone, to check whether the encoder only needed more training.
 
 # %% slides=true tags=["skip-execution"]
 finding = load_finding("xlco")
 bar_chart(
     finding.lines(),
-    title="In a short run, XLCo adds far more than TLM does",
+    title="TLM improves retrieval, and XLCo improves it much further",
     caption=finding.caption,
     y_title="retrieval accuracy among 1,000 (%)",
 )
 
 # %% [markdown]
-# With more MMLM alone, retrieval stays poor. TLM adds several points, and XLCo more than doubles TLM's score, for every seed. (In the chart, *mean state* is mean pooling, and *first token* is the `[CLS]` vector.) These runs are short, so they show which loss works *sooner*. But the order stays the same: the shipped encoders were trained for thousands of steps, and rank in the same way.
+# With more MMLM alone, retrieval stays poor. TLM triples the score with mean pooling, and XLCo adds about thirty points more. (In the chart, *mean state* is mean pooling, and *first token* is the `[CLS]` vector.)
+#
+# But XLCo is trained on retrieval, so it is no surprise that it wins there. A fairer test is a task that no objective has trained. We ask who a caption is about: a man, women, a dog, and so on. A simple rule takes the label from the English caption: it is the first word that is one of ten such words. A **linear classifier** learns these labels from the mean-pooled vectors of *English* captions, while the encoder stays fixed. Then we test it on *German* captions. This is **zero-shot transfer**, because the classifier has seen no German.
+
+# %% slides=true tags=["skip-execution"]
+# The classifier's accuracy with each seed, under names such as "MLM @ German".
+scores = finding.details["other scores"]
+bars = {}
+for condition in finding.lines():
+    bars[condition] = {}
+    for language in ["English", "German"]:
+        bars[condition][f"tested in {language}"] = scores[f"{condition} @ {language}"]
+
+chart = bar_chart(
+    bars,
+    title="With XLCo, a classifier trained in English also works in German",
+    caption=finding.caption,
+    y_title="classification accuracy (%)",
+)
+# The dotted line: the accuracy of always answering with the commonest label.
+chart.add_hline(y=scores["MLM @ always the commonest label"][0], line_dash="dot")
+chart.show()
+interval_chart(finding, title="What XLCo adds to MLM+TLM", unit="accuracy (%)")
+
+# %% [markdown]
+# In English, all three encoders are good. In German, the MLM encoder is no better than always answering with the commonest label (the dotted line). TLM transfers a part of what the classifier learned, and XLCo transfers most of it. The last chart gives XLCo's gain on each test with a 95% **confidence interval**, the range of gains that fit our seeds and test sentences. Both are far above zero, so the claim **holds**.
+#
+# All three conditions had the same number of steps, and longer training might narrow the gap. Our task is also an easy one, because a single word decides the label.
 #
 # The paper also makes XLCo harder, by joining an unrelated sentence pair to each pair. We leave that out. InfoXLM also differs from XLM in more than its loss:
 #
@@ -939,7 +967,7 @@ bar_chart(
 #
 # InfoXLM keeps XLM-R's vocabulary and architecture, because it could not start from XLM-R's weights otherwise. So in TLM, it has no language embedding to say which language a token is in. Its parallel text comes from the United Nations, IIT Bombay, OPUS and WikiMatrix. WikiMatrix was mined with LASER, as in [lesson 03](../03_alignment_and_mining/03_alignment_and_mining.ipynb), so one crosslingual model supplied training data for the next.
 #
-# Retrieval is very similar to the XLCo objective, so we should also look at other tasks, called **downstream tasks**. Here are two such tasks. In both, the input has two parts. In *natural language inference*, the model decides whether one sentence follows from another. In *question answering*, it finds the answer to a question in a text, and the F1 score measures how many words its answer shares with the right one. Multilingual BERT (mBERT), XLM-R and InfoXLM were each *fine-tuned*, or trained further, on English examples of the task.
+# The tasks for which we finally want an encoder are called **downstream tasks**. Here are two that are much harder than our classification. In both, the input has two parts. In *natural language inference*, the model decides whether one sentence follows from another. In *question answering*, it finds the answer to a question in a text, and the F1 score measures how many words its answer shares with the right one. Multilingual BERT (mBERT), XLM-R and InfoXLM were each *fine-tuned*, or trained further, on English examples of the task.
 
 # %% slides=true tags=["skip-execution"]
 rows = []
@@ -1053,7 +1081,7 @@ lesson.ask(repeated_pairs)
 # %% [markdown] nbgrader={"grade": true, "grade_id": "reflection", "locked": false, "schema_version": 3, "solution": true, "task": false, "points": 4}
 # In my run, XLCo took retrieval among 500 captions from 11% to 61%, where MLM+TLM reached 31% on the same batches. So adding XLCo aligns sentences quickly. But no run here had XLCo alone, and all started from an encoder that MMLM had trained.
 #
-# The results also say nothing about single tokens. The XLCo loss is low as soon as one vector distinguishes a sentence from a few hundred others, and two or three nouns are enough for that. Word order and negation could be lost, and question answering needs them. Secondly, XLCo needs translations. Most languages have far more monolingual text than parallel text, and only MMLM can use it.
+# The results also say little about single tokens. The XLCo loss is low as soon as one vector distinguishes a sentence from a few hundred others, and two or three nouns are enough for that. Word order and negation could be lost, and question answering needs them. Secondly, XLCo needs translations. Most languages have far more monolingual text than parallel text, and only MMLM can use it.
 #
 # I would continue one checkpoint with all three losses, and with XLCo alone, on the same batches and with three seeds. Then I would fine-tune both on English question answering, and test them in German and in a language that had no parallel text. If XLCo alone is as good there, my colleague is right.
 
@@ -1069,7 +1097,7 @@ lesson.score()
 # - InfoNCE is the cross-entropy of choosing the positive among all keys. A low temperature concentrates its gradient on the hard negatives.
 # - MMLM and TLM are InfoNCE between a context and a token. XLCo is InfoNCE between a sentence and its translation.
 # - A queue supplies many negatives cheaply, and a momentum encoder keeps its old and new keys comparable.
-# - In our short runs, XLCo improves sentence retrieval much sooner than TLM does. Retrieval is close to its objective, so downstream tasks must be tested too.
+# - For the same number of steps, XLCo adds much to TLM, both in retrieval and in the zero-shot transfer of a classifier. Retrieval is close to its objective, so downstream tasks must be tested too.
 #
 # | Term | What it means |
 # |---|---|
