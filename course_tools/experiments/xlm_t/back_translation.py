@@ -13,27 +13,29 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import torch
-
 from course_kit.data.corpora import Corpus, load_parallel
 from course_kit.data.text import Pair
 from course_kit.findings import Finding
 from course_kit.scale import held_out_size
 from course_kit.translation.translator import Translator
 from course_kit.xlm_t import back_translated
-from course_lib.data.subwords import Subwords
-from course_lib.devices import best_device
-from course_lib.models import RNN, RNNConfig
 from course_tools.experiments.conditions import Condition, Run, run_conditions
 from course_tools.experiments.contrasts import Contrast, bleu, conclude, scores_of
 from course_tools.experiments.convergence import Schedule
-from course_tools.experiments.translators import batches_of, tested, train_to_convergence
+from course_tools.experiments.translators import (
+    LSTM_DIM,
+    batches_of,
+    learn_subwords,
+    new_lstm,
+    tested,
+    train_to_convergence,
+)
 
 CLAIM = "Back-translated text improves a translator (Sennrich et al. 2016; Ma et al. 2020)."
 REAL, ADDED, CEILING = "real pairs", "+ back-translated", "+ the real translations"
 BACKWARD = "backward model"
 CONTRASTS = [Contrast(f"{ADDED} − {REAL}", [ADDED], [REAL], matters=1.0)]
-REAL_PAIRS, VOCAB, DIM = 5000, 2000, 128
+REAL_PAIRS, VOCAB = 5000, 2000
 
 
 def schedules(validate_every: int, *dropouts: float) -> list[Schedule]:
@@ -49,10 +51,7 @@ def trained(
 ) -> tuple[Translator, Run]:
     """From scratch, on the pairs of `corpus` and the `added` ones, with subwords of its own."""
     pairs = [*corpus.train, *added]
-    source, target = (Subwords.learn(side, VOCAB) for side in zip(*pairs, strict=True))
-    torch.manual_seed(seed)
-    config = RNNConfig(len(source), len(target), DIM, dropout=schedule.dropout, attention=True)
-    translator = Translator(RNN(config).to(best_device()), source, target)
+    translator = new_lstm(*learn_subwords(pairs, VOCAB), schedule, seed)
     batches = batches_of(translator, pairs, schedule, seed)
     run = train_to_convergence(translator, batches, [corpus.valid], schedule)
     return translator, run | tested(translator, {"": corpus.test})
@@ -77,7 +76,7 @@ def run(scale: str, seeds: list[int], work: Path) -> Finding:
             added = [(a, b) for a, b in runs[BACKWARD][seeds.index(seed)]["pairs"]]
         return trained(corpus, added, schedule, seed)[1]
 
-    key = corpus, len(withheld), VOCAB, DIM
+    key = corpus, len(withheld), VOCAB, LSTM_DIM
     first = {
         BACKWARD: Condition((key, BACKWARD), backward, SMALL),
         REAL: Condition((key, REAL), partial(forward, REAL), SMALL),
