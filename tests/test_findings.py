@@ -27,7 +27,7 @@ from course_tools.experiments import experiment
 from course_tools.experiments.conditions import run_seeds
 from course_tools.experiments.contrasts import Scores, bleu
 from course_tools.experiments.embeddings import embedding_alignment, laser_zero_shot, margin
-from course_tools.experiments.encoders import evaluation, related_lm, tlm
+from course_tools.experiments.encoders import evaluation, related_lm
 from course_tools.experiments.runs import run_once, training_into
 from course_tools.experiments.translation import bottleneck
 from course_tools.experiments.xlm_t import xlm_t_init
@@ -180,12 +180,6 @@ def test_joining_captions():
     assert bottleneck.join(pairs, 2) == [("a b", "A B"), ("c d", "C D")]
 
 
-def test_the_tlm_rule_needs_both_objectives():
-    results = {"CLM": [1, 1], "CLM+TLM": [2, 2], "MLM": [3, 3], "MLM+TLM": [4, 4]}
-    assert tlm.holds(results)
-    assert not tlm.holds(results | {"CLM+TLM": [2, 1]})
-
-
 def test_the_rows_of_a_perplexity_add_up_to_the_mean_loss():
     encoder, sentences = load_encoder("xlm-mlm"), ["A dog runs.", "Two men sit. " * 15, "A cat."]
     total = np.sum(related_lm.token_losses(encoder, sentences), axis=0)
@@ -269,7 +263,6 @@ def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tm
             {"many-to-English, T = 1 @ fr→en": 1, "many-to-English, T → 5 @ fr→en": 2},
             {"many-to-English, T = 1 @ fr→en": 2},
         ),
-        ("back_translation", {"real pairs": 1, "+ back-translated": 2}, {"real pairs": 3}),
     ],
 )
 def test_one_seed_against_a_claim_is_enough_to_fail_it(name, results, counterexample):

@@ -1168,13 +1168,16 @@ show_table([perplexity], f"{live}: perplexity on English validation captions")
 finding = load_finding("tlm")  # `arms` holds the result of each condition, for each seed
 bar_chart(
     {"retrieval": finding.arms},
-    title="With TLM, retrieval accuracy is two to three times as high",
+    title="With TLM, retrieval accuracy is over four times as high",
     caption=finding.caption,
     y_title="retrieval accuracy among 1,000 (%)",
-)
+).show()
+interval_chart(finding, title="What TLM adds, on two tests", unit="accuracy (%)")
 
 # %% [markdown]
-# Adding TLM improves both CLM and MLM. The last bar is MLM+TLM without the restart of the positions, and it loses more than half of the benefit. For such a small model, similar positions are an important help in finding the corresponding word.
+# Adding TLM improves both CLM and MLM. The last bar is MLM+TLM without the restart of the positions, and it loses about a third of the benefit. For such a small model, similar positions are an important help in finding the corresponding word.
+#
+# The second chart gives each gain a 95% **confidence interval**: the range of gains that fit our seeds and test sentences. It also has a second test, *German classification*. There, a linear classifier learns from the vectors of English captions who each caption is about, and is then tested on German captions ([lesson 05](../05_infoxlm/05_infoxlm.ipynb) has the details). All four intervals are far above zero, so the claim that TLM aligns the languages **holds**.
 #
 # **The paper's main test is XNLI**, crosslingual natural language inference: given two sentences, say whether the second follows from the first, contradicts it, or neither. In the *zero-shot* setting, a model is *fine-tuned*, or trained further, on English examples, and tested in fifteen languages. The other two settings use machine translation:
 # *translate-train* translates the training examples into each language, and *translate-test* translates the test examples into English. [Lesson 06](../06_within_across/06_within_across.ipynb) measures all three for German.
@@ -1210,7 +1213,7 @@ for objective in finding.arms:
 show_table(rows, finding.caption.replace(" and range", ""))
 
 # %% [markdown]
-# In the paper, XLM's embeddings are the best of the three on every measure. When we add TLM to our encoders, translations get a higher cosine and a smaller distance. But the change is slight, and with CLM the cosine of unrelated words rises as much. The correlation with human judgements is low and does not rise. A few minutes of training on captions are not enough to align the token embeddings. (Do not compare our distances with the paper's. Question 3 asks why.)
+# In the paper, XLM's embeddings are the best of the three on every measure. When we add TLM to our encoders, translations get a higher cosine and a smaller distance. The cosine of any two words rises too, but by less. The correlation with human judgements stays low. (It is also uncertain, because only 124 of the judged word pairs occur in our captions.) So a few minutes of training on captions align the token embeddings only a little. (Do not compare our distances with the paper's. Question 3 asks why.)
 #
 # **A low-resource language.** Sharing a model can help even without translations. The paper trains a causal language model on Nepali, which has little text, and adds text in English or in Hindi. Hindi is closely related to Nepali, and has the same script (writing system).
 
@@ -1238,7 +1241,7 @@ bar_chart(
 interval_chart(related, title="How much lower the perplexity is with Hindi (+ related)")
 
 # %% [markdown]
-# The second chart gives each difference a 95% **confidence interval**: the range of differences that fit our seeds and test sentences. Both intervals are far above zero, so the claim **holds**. Hindi lowers the perplexity by almost a third. Unlike in the paper, English does not help. It shares almost no subwords with Nepali. It could still teach the model about names and topics, but that may need a larger model and more text than ours. (Perplexity depends on the vocabulary, so do not compare these bars with the paper's table.)
+# Both intervals are far above zero, so the claim **holds**. Hindi lowers the perplexity by almost a third. Unlike in the paper, English does not help. It shares almost no subwords with Nepali. It could still teach the model about names and topics, but that may need a larger model and more text than ours. (Perplexity depends on the vocabulary, so do not compare these bars with the paper's table.)
 #
 # TLM relates languages token by token, and no term of its loss compares whole sentences. [Lesson 05](../05_infoxlm/05_infoxlm.ipynb) adds such a term.
 #

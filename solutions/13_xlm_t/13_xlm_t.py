@@ -1083,7 +1083,7 @@ bar_chart(
 )
 
 # %% [markdown] slides=["Back-translation helps when"]
-# Do not be surprised if the synthetic pairs *lower* BLEU: they did in our short run. Look at the table again. Many of the sources have little to do with their targets, and these pairs take most of the updates. Back-translation helps when the backward model is good, and when training is so long that the model would otherwise overfit its real pairs. To test that, train the backward model for longer, or change the amount of `monolingual` text. With one seed and a small test set, a difference of about one point may be chance. Section 8 has a recorded comparison with three seeds, on German.
+# Do not be surprised if the synthetic pairs *lower* BLEU: they did in our short run. Look at the table again. Many of the sources have little to do with their targets, and these pairs take most of the updates. Back-translation helps when the backward model is good, and when training is so long that the model would otherwise overfit its real pairs. To test that, train the backward model for longer, or change the amount of `monolingual` text. With one seed and a small test set, a difference of about one point may be chance. Section 8 has a recorded comparison on German, with three seeds and much longer training.
 
 # %% [markdown]
 # ## 8. The paper's claims beside our results
@@ -1194,7 +1194,9 @@ show_table(rows, "Recorded: the means of the same runs")
 #
 # ### Does back-translation help?
 #
-# This experiment uses the same small encoder, and Multi30k's captions, which are simple enough for a backward model to learn from a small corpus. Both German → English models have the same number of updates.
+# A fair test must train each model until its validation BLEU stops improving. It also cannot start from our small encoder, which has already read Multi30k's captions with their real translations. So these German → English models start from random weights. They are LSTMs with attention, as in [lesson 08](../08_transformer/08_transformer.ipynb), because those train fastest.
+#
+# We keep a sixth of Multi30k as real pairs, and treat the English of the rest as monolingual text. The third condition gets the *real* German of that text. It is an **upper bound**: it shows what a perfect backward model would give.
 
 # %% slides=true tags=["skip-execution"]
 finding = load_finding("back_translation")
@@ -1209,13 +1211,16 @@ for condition, seed_scores in finding.arms.items():
 
 bar_chart(
     bars,
-    title="Ours: with and without back-translation",
+    title="Real translations help far more than our back-translations do",
     caption=finding.caption,
     y_title="BLEU",
-)
+).show()
+interval_chart(finding, title="Ours: what back-translation adds")
 
 # %% [markdown]
-# Here it lowers BLEU with every seed, by about a point on average. But this experiment is not a fair test of back-translation, so our result is **inconclusive**. We see three likely reasons, and have not tested them separately. First, the backward model is weak, at about 14 BLEU, so its sources often differ in meaning from their targets. Second, the run is so short that the model has not yet overfitted its real pairs, and the synthetic pairs take more than half of its updates. Third, our encoder was pretrained on Multi30k's training pairs. So it has already read these English captions, together with their *real* translations. Back-translation helps when the amount of *data* is the limit, and the backward model is reasonably good. In a run of a minute or two, the limit is the training time.
+# Back-translation adds a little over a point with two seeds, and loses a little with the third. The interval includes zero, so our result is **inconclusive**. With enough training we see no clear harm, but no clear gain either.
+#
+# The upper bound shows where the problem is. With real sources, the same English sentences add about nine BLEU. So the text is useful, and what limits us is the quality of the synthetic sources. Our backward models learned from the same few real pairs, and score only about 21 BLEU. Their output then makes up five sixths of the training data. Sennrich et al.'s smallest corpus had over sixty times as many real pairs as ours. Two common remedies, which we have not tested, are to repeat the real pairs, and to back-translate again with an improved backward model (**iterative back-translation**).
 
 # %% [markdown] slides=["Can a model translate", "It begins with the encoder", "If translations get ..."]
 # ## 9. Translating languages without any pairs
@@ -1402,7 +1407,7 @@ lesson.ask(which_text)
 # %% [markdown] nbgrader={"grade": true, "grade_id": "reflection", "locked": false, "schema_version": 3, "solution": true, "task": false, "points": 4}
 # I expect Basque to get little of XLM-T's gain. Most of that gain came from initialising the encoder, which knows neither Basque's subwords nor a related language. Basque can still profit from the shared English decoder, as French did, but only if its domain is similar: in my run, Spanish had six times as many pairs and stayed near zero.
 #
-# I would let the temperature rise to 5. At T = 1, French was hardly better than with a bilingual model. At 5 it gained four points, and German lost two. I would not use back-translation yet. Even a backward model with 14 BLEU did harm, and an English → Basque model would be far worse. I would rather use monolingual Basque to continue the encoder's MLM pretraining.
+# I would let the temperature rise to 5. At T = 1, French was hardly better than with a bilingual model. At 5 it gained four points, and German lost two. I would not use back-translation yet. Even a backward model with 21 BLEU gave no clear gain, and an English → Basque model would be far worse. I would rather use monolingual Basque to continue the encoder's MLM pretraining.
 #
 # I would report BLEU and chrF for every direction, before and after adding Basque, with three seeds. Beside the mean I would give the win ratio and the largest loss.
 
