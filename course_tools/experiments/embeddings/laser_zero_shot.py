@@ -6,33 +6,41 @@ The control reads the same sentences, but learns to copy each: it is multilingua
 data.
 """
 
+from functools import partial
 from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from course_kit.data.corpora import load_multiway
 from course_kit.embeddings.laser import laser_recipe, train_laser, translation_tasks
 from course_kit.findings import Finding, condition_name
 from course_kit.scale import held_out_size
-from course_lib.metrics import search_error
-from course_tools.experiments.runs import resumable
+from course_kit.training.progress import progress_bar
+from course_tools.experiments.conditions import Run, run_seeds
+from course_tools.experiments.contrasts import Contrast, conclude, mean, scores_of
 
 CLAIM = (
     "Languages that are only ever translated into others share one space with each other too "
     "(Artetxe and Schwenk 2019)."
 )
-RULE = (
-    "For every seed, the translating encoder's error between the two languages that were never "
-    "paired is below 50%, and below half that of the copying encoder."
-)
 UNPAIRED = "German–Czech (never paired)"
+CONTRASTS = [
+    Contrast(
+        "German–Czech error: copying − translating",
+        [condition_name("copying", UNPAIRED)],
+        [condition_name("translating", UNPAIRED)],
+        matters=5.0,
+    )
+]
 
 
-def holds(results: dict[str, list[float]]) -> bool:
-    errors = (
-        results[condition_name(condition, UNPAIRED)] for condition in ("translating", "copying")
-    )
-    return all(
-        translating < min(50, control / 2) for translating, control in zip(*errors, strict=True)
-    )
+def search_errors(a: Tensor, b: Tensor) -> list[list[int]]:
+    """A row for each pair: 100 for each of its two searches that finds another sentence, and 2."""
+    cosines, own = F.normalize(a) @ F.normalize(b).T, torch.arange(len(a), device=a.device)
+    wrong = torch.stack([cosines.argmax(dim=side) != own for side in (0, 1)]).sum(dim=0)
+    return [[100 * count, 2] for count in wrong.tolist()]
 
 
 def run(scale: str, seeds: list[int], work: Path) -> Finding:
@@ -50,34 +58,22 @@ def run(scale: str, seeds: list[int], work: Path) -> Finding:
     translating = translation_tasks(rows)
     tasks = {"translating": translating, "copying": [(0, a, a) for _, a, _ in translating]}
     test = data.test[: held_out_size(scale)]
-    results: dict[str, list[float]] = {}
-    for seed in seeds:
-        for condition in tasks:
-            checkpoint = work / f"{data.name} {scale} {condition} {seed}.safetensors"
-            with resumable(
-                f"{condition}, seed {seed}", recipe.settings.steps, checkpoint
-            ) as options:
-                embed, _ = train_laser(recipe, tasks[condition], seed=seed, **options)
-            for search, languages in searches.items():
-                a, b = (embed([row[x] for row in test]) for x in languages)
-                error = 50 * (search_error(a, b) + search_error(b, a))
-                results.setdefault(condition_name(condition, search), []).append(round(error, 2))
-    metric = "similarity-search error (%), the mean of both directions"
-    details = {
-        "languages": data.languages,
-        "candidates": len(test),
-        "steps": recipe.settings.steps,
-        "max_tokens": recipe.max_tokens,
-    }
-    return Finding(
-        "laser_zero_shot",
-        CLAIM,
-        RULE,
-        metric,
-        data.name,
-        scale,
-        seeds,
-        results,
-        holds(results),
-        details,
-    )
+
+    def train(condition: str, seed: int) -> Run:
+        steps = recipe.settings.steps
+        with progress_bar(condition, steps) as callback:
+            embed, _ = train_laser(recipe, tasks[condition], seed=seed, callback=callback)
+        items = {
+            search: search_errors(*(embed([row[x] for row in test]) for x in languages))
+            for search, languages in searches.items()
+        }
+        return {"updates": steps, "best_update": steps, "items": items}
+
+    conditions = {x: partial(train, x) for x in tasks}
+    runs = run_seeds(conditions, (data.name, recipe, len(test)), seeds, work)
+    return conclude(
+        "laser_zero_shot", CLAIM, CONTRASTS, scores_of(runs, mean), runs,
+        metric="similarity-search error (%), the mean of both directions",
+        data=data.name, scale=scale, seeds=seeds,
+        details={"languages": data.languages, "candidates": len(test)},
+    )  # fmt: skip
