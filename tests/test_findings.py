@@ -18,21 +18,22 @@ from course_kit.translation.presets import hunger_budgets
 from course_kit.translation.scores import bleu_counts
 from course_lib.alignment.mining import Mined
 from course_lib.data.batching import Batches
-from course_lib.metrics import strict_f1
+from course_lib.metrics import search_error, strict_f1
 from course_lib.models import Transformer, TransformerConfig
 from course_lib.objectives.masking import Collator, token_loss
 from course_lib.training import evaluate
 from course_tools.cli.learning import reproduce
 from course_tools.experiments import experiment
 from course_tools.experiments.conditions import run_seeds
-from course_tools.experiments.contrasts import Scores, bleu
+from course_tools.experiments.contrasts import Scores, bleu, mean
 from course_tools.experiments.embeddings import embedding_alignment, laser_zero_shot, margin
 from course_tools.experiments.encoders import evaluation, related_lm
 from course_tools.experiments.runs import run_once, training_into
 from course_tools.experiments.translation import bottleneck
 from course_tools.experiments.xlm_t import xlm_t_init
 
-EQUAL_COMPUTE = ("tlm", "xlco")  # whose conditions have equal updates, and need not converge
+# Their conditions have equal updates, and need not converge.
+EQUAL_COMPUTE = ("laser_zero_shot", "tlm", "xlco")
 
 
 @pytest.mark.slow
@@ -119,14 +120,12 @@ def test_the_bottleneck_rule(attending, verdict):
     assert bottleneck.holds(results) is verdict
 
 
-@pytest.mark.parametrize(
-    ("translating", "copying", "verdict"),
-    [([30, 40], [99, 99], True), ([30, 55], [99, 200], False), ([30, 40], [99, 70], False)],
-)
-def test_the_zero_shot_rule(translating, copying, verdict):
-    pair = laser_zero_shot.UNPAIRED
-    results = {f"translating @ {pair}": translating, f"copying @ {pair}": copying}
-    assert laser_zero_shot.holds(results) is verdict
+@pytest.mark.parametrize("seed", range(5))
+def test_the_rows_of_a_search_add_up_to_its_error_in_both_directions(seed):
+    a, noise = torch.randn(2, 50, 4, generator=torch.Generator().manual_seed(seed))
+    b = a + 0.4 * noise
+    found = mean(np.sum(laser_zero_shot.search_errors(a, b), axis=0))
+    assert 0 < found == pytest.approx(50 * (search_error(a, b) + search_error(b, a)))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -678,6 +678,7 @@ from course_kit.widgets import (
     LiveFigure,
     bar_chart,
     heatmap,
+    interval_chart,
     line_chart,
     sentence_map,
     show_table,
@@ -958,12 +959,13 @@ bar_chart(
     title="Sharing an encoder is not enough: translation aligns the languages",
     caption=finding.caption,
     y_title="similarity-search error (%)",
-)
+).show()
+interval_chart(finding, title="How much lower the error is with translation", unit="error (%)")
 
 # %% [markdown]
 # The autoencoder is multilingual, but it is almost useless for similarity search. Its decoder can find out which language to generate only from the sentence vector, so training pushes the vectors of different languages apart. (This puts the control at a disadvantage. If its decoder were told the language, the languages might mix a little more.)
 #
-# The encoder that was trained to translate works even between German and Czech, although its error there is somewhat higher than for the pairs with English. Success on a language pair that has no training data of its own is called **zero-shot**.
+# The encoder that was trained to translate works even between German and Czech, although its error there is somewhat higher than for the pairs with English. Success on a language pair that has no training data of its own is called **zero-shot**. The second chart gives this encoder's advantage over the control with a 95% **confidence interval**: the range of differences that fit our seeds and test sentences. It is far above zero, so the paper's claim **holds**.
 #
 # ## 9. The paper's result beside ours
 #

@@ -1203,7 +1203,7 @@ interval_chart(finding, title="What each pretrained encoder adds to the length c
 #
 # Our length-based result is much better than the published one for Gale–Church, but the two programs differ. Ours allows more link shapes, penalises large differences in length less, and was tuned on this kind of text. No aligner of this type can reach an F1 of 1 here, because a few gold links join sentences that are not consecutive.
 #
-# For mining, the recorded run tests our LASER on Tatoeba. The two pretrained encoders have two tests: our whole BUCC sample, and ten small corpora from Tatoeba, one for each of ten languages. The run splits the sentences into two halves. Each half is scored with the threshold that is best for the other half. So no threshold is tuned on the pairs on which it is evaluated.
+# For mining, the recorded run tests our LASER on Tatoeba. The two pretrained encoders have two tests: our whole BUCC sample, and ten small corpora from Tatoeba, one for each of ten languages. The run splits the sentences into two halves. Each half is scored with the threshold that is best for the other half. So no threshold is tuned on the pairs on which it is evaluated. We repeat this with three different splits.
 
 # %% slides=true tags=["skip-execution"]
 # The published results.
@@ -1224,9 +1224,9 @@ contrasts = finding.contrasts + finding.details["other contrasts"]
 interval_chart(replace(finding, contrasts=contrasts), title="What the margin adds to the cosine")
 
 # %% [markdown]
-# Artetxe and Schwenk claim that the margin finds translations better than the cosine does. Before this run, we decided that the claim holds only if the first three intervals are all above zero. (We left BUCC out of that decision, because our sample has few gold pairs. Its two intervals are therefore wide.) The margin improves our weak LASER a great deal. But on the ten languages, it changes neither pretrained encoder by as much as a point. So our result is **inconclusive**.
+# Artetxe and Schwenk claim that the margin finds translations better than the cosine does. Before this run, we decided that the claim holds only if the three intervals on Tatoeba are all above zero. (We left BUCC out of that decision, because our sample has few gold pairs. Its two intervals are therefore wide.) The margin improves our weak LASER a great deal. But on the ten languages, it changes neither pretrained encoder by as much as a point. So our result is **inconclusive**.
 #
-# The size of the corpora may explain this. Each of the ten has at most 500 sentences, so a sentence has few close neighbours, and there is little hubness to correct. BUCC is about twenty times as large, and there the margin removes about half of LaBSE's remaining error. For MiniLM, the interval on BUCC includes both a gain and a loss.
+# The size of the corpora may be one reason. Each of the ten has at most 500 sentences in its language, and as many in English. So a sentence has few close neighbours, and there may be little hubness to correct. BUCC is about twenty times as large, and there the margin adds about two points for LaBSE. But for MiniLM, the interval on BUCC includes both a gain and a loss, so size may not be the whole explanation.
 #
 # A loss is possible, because the margin has a disadvantage too. The correction for hubness also lowers the score of a correct pair in a dense region, and it raises the score of a wrong but similar pair in a sparse region.
 #

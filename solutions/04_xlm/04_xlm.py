@@ -878,9 +878,9 @@ def join_pairs(pairs: list) -> tuple[Tensor, Tensor, Tensor]:
 
 
 # %% [markdown]
-# In the MLM+TLM condition, three rows in four are TLM rows. Your `tlm_mask` lets their two sentences attend to each other.
+# In the MLM+TLM condition, three rows in four are TLM rows. Your `tlm_mask` lets their two sentences attend to each other. In all other rows, each sentence attends only to itself, as if it were alone.
 #
-# We mask differently from the paper, because our run is short. First, our masking rate is 30%, so that each batch has more tokens to learn from. Second, a TLM row has all its masked positions in one sentence (`mask_second_only`): we mask nothing in the first sentence, and 60% of the second. With masks in both, a small model predicts them from their own sentence, and it takes far longer than a lesson to learn to use the translation.
+# We choose the masked positions differently from the paper, because our run is short. First, our masking rate is 30%, so that each batch has more tokens to learn from. Second, a TLM row has all its masked positions in one sentence (`mask_second_only`): we mask nothing in the first sentence, and 60% of the second. With masks in both, a small model predicts them from their own sentence, and it takes far longer than a lesson to learn to use the translation.
 
 
 # %% tags=["skip-execution"]
@@ -1175,9 +1175,9 @@ bar_chart(
 interval_chart(finding, title="What TLM adds, on two tests", unit="accuracy (%)")
 
 # %% [markdown]
-# Adding TLM improves both CLM and MLM. The last bar is MLM+TLM without the restart of the positions, and it loses about a third of the benefit. For such a small model, similar positions are an important help in finding the corresponding word.
+# Adding TLM improves both CLM and MLM. The last bar is MLM+TLM without the restart of the positions, and it loses about a third of TLM's gain in retrieval. A likely reason is that similar positions help a small model to find the corresponding word.
 #
-# The second chart gives each gain a 95% **confidence interval**: the range of gains that fit our seeds and test sentences. It also has a second test, *German classification*. There, a linear classifier learns from the vectors of English captions who each caption is about, and is then tested on German captions ([lesson 05](../05_infoxlm/05_infoxlm.ipynb) has the details). All four intervals are far above zero, so the claim that TLM aligns the languages **holds**.
+# The second chart gives each gain a 95% **confidence interval**: the range of gains that fit our seeds and test sentences. It also has a second test, *German classification*. There, a simple classifier learns to predict from an English caption's vector who the caption is about. It is then tested on German captions ([lesson 05](../05_infoxlm/05_infoxlm.ipynb) has the details). All four intervals are far above zero, so the claim that TLM aligns the languages **holds**.
 #
 # **The paper's main test is XNLI**, crosslingual natural language inference: given two sentences, say whether the second follows from the first, contradicts it, or neither. In the *zero-shot* setting, a model is *fine-tuned*, or trained further, on English examples, and tested in fifteen languages. The other two settings use machine translation:
 # *translate-train* translates the training examples into each language, and *translate-test* translates the test examples into English. [Lesson 06](../06_within_across/06_within_across.ipynb) measures all three for German.
@@ -1222,9 +1222,9 @@ results, source = published("xlm_nepali")
 show_table(results, source)
 
 # %% [markdown]
-# Both languages lower the perplexity. Hindi lowers it more than twice as much as English does, and the two together lower it most. Hindi shares many subwords with Nepali, so their embeddings get far more training. [Lesson 10](../10_parent_child/10_parent_child.ipynb) finds the same advantage of related languages in translation.
+# Both languages lower the perplexity. Hindi lowers it more than twice as much as English does, and the two together lower it most. Hindi shares many subwords with Nepali, so their embeddings get far more training. [Lesson 10](../10_parent_child/10_parent_child.ipynb) asks whether a related language also helps more in translation.
 #
-# Our small version of this experiment has 600 sentences of Nepali, from Wikipedia. The English and the Hindi that we add are translations of each other, so only the language differs. All three conditions have the same vocabulary. Each is trained until its loss on Nepali validation text stops improving.
+# Our small version of this experiment has 600 sentences of Nepali, from Wikipedia. The English and the Hindi that we add are translations of each other, so only the language differs. Beside either, the Nepali is repeated until it is a third of the text. All three conditions have the same vocabulary. Each is trained until its loss on Nepali validation text stops improving.
 
 # %% slides=true tags=["skip-execution"]
 related = load_finding("related_lm")
@@ -1241,7 +1241,7 @@ bar_chart(
 interval_chart(related, title="How much lower the perplexity is with Hindi (+ related)")
 
 # %% [markdown]
-# Both intervals are far above zero, so the claim **holds**. Hindi lowers the perplexity by almost a third. Unlike in the paper, English does not help. It shares almost no subwords with Nepali. It could still teach the model about names and topics, but that may need a larger model and more text than ours. (Perplexity depends on the vocabulary, so do not compare these bars with the paper's table.)
+# Both intervals are far above zero, so the claim **holds**. Hindi lowers the perplexity by almost a third. Unlike in the paper, English does not help: it even raises the perplexity slightly. It shares almost no subwords with Nepali. It could still teach the model about names and topics, but that may need a larger model and more text than ours. (Perplexity depends on the vocabulary, so do not compare these bars with the paper's table.)
 #
 # TLM relates languages token by token, and no term of its loss compares whole sentences. [Lesson 05](../05_infoxlm/05_infoxlm.ipynb) adds such a term.
 #

@@ -926,7 +926,9 @@ bar_chart(
 # %% [markdown]
 # With more MMLM alone, retrieval stays poor. TLM triples the score with mean pooling, and XLCo adds about thirty points more. (In the chart, *mean state* is mean pooling, and *first token* is the `[CLS]` vector.)
 #
-# But XLCo is trained on retrieval, so it is no surprise that it wins there. A fairer test is a task that no objective has trained. We ask who a caption is about: a man, women, a dog, and so on. A simple rule takes the label from the English caption: it is the first word that is one of ten such words. A **linear classifier** learns these labels from the mean-pooled vectors of *English* captions, while the encoder stays fixed. Then we test it on *German* captions. This is **zero-shot transfer**, because the classifier has seen no German.
+# But XLCo is trained on retrieval, so it is no surprise that it wins there. A fairer test is a task that no objective has trained. We ask who a caption is about. We list ten words for people and dogs, such as *man*, *women* and *dog*. A caption's label is the first of these words in its English text, and captions without one are left out.
+#
+# A **linear classifier** gives each label a weighted sum of a vector's entries, and chooses the label with the highest sum. Ours learns its weights from the mean-pooled vectors of *English* captions, while the encoder stays fixed. Then we test it on *German* captions. This is **zero-shot transfer**, because the classifier has seen no German.
 
 # %% slides=true tags=["skip-execution"]
 # The classifier's accuracy with each seed, under names such as "MLM @ German".

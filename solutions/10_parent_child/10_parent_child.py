@@ -1038,9 +1038,9 @@ bar_chart(
 show_recorded("relatedness", "Ours: three parents for Spanish, and one for French′")
 
 # %% [markdown]
-# The order is the same as in the paper. Any parent helps: even the German one adds about four BLEU. French′ gains most of all. None of its words means what it meant to the parent, but it has exactly the parent's grammar.
+# The order is the same as in the paper. Any parent helps: even the German one adds about four BLEU. The French′ child gains most, about seven BLEU. None of its words means what it meant to the parent, but it has exactly the parent's grammar.
 #
-# Relatedness matters much less. Both French parents beat the German one by about a point, so the parent's quality does not seem to be the reason. But the control's interval includes zero, and a claim holds only if all its intervals are above zero. So our verdict is **inconclusive**. More seeds would narrow that interval. Our remapping also lets shared subwords keep their rows, which may favour a French parent.
+# Which parent we choose matters much less than having one. Both French parents score about a point above the German one. But for the weaker one, the interval includes zero. So we cannot yet separate relatedness from the parent's quality, and our verdict is **inconclusive**. More seeds would narrow that interval. Our remapping also lets shared subwords keep their rows, which may favour a French parent.
 #
 # ### Must the parent's corpus be the larger one?
 #

@@ -1218,9 +1218,9 @@ bar_chart(
 interval_chart(finding, title="Ours: what back-translation adds")
 
 # %% [markdown]
-# Back-translation adds a little over a point with two seeds, and loses a little with the third. The interval includes zero, so our result is **inconclusive**. With enough training we see no clear harm, but no clear gain either.
+# Back-translation adds a little over a point with two seeds, and loses a little with the third. The interval includes zero, so our result is **inconclusive**. We see neither a clear gain nor clear harm.
 #
-# The upper bound shows where the problem is. With real sources, the same English sentences add about nine BLEU. So the text is useful, and what limits us is the quality of the synthetic sources. Our backward models learned from the same few real pairs, and score only about 21 BLEU. Their output then makes up five sixths of the training data. Two common remedies, which we have not tested, are to repeat the real pairs, and to back-translate again with an improved backward model (**iterative back-translation**).
+# Now look at the upper bound. With real sources, the same English sentences add about nine BLEU. So the text is useful. The likely problem is that the synthetic sources are poor, and that they far outnumber the real pairs. Our backward models learned from the same few real pairs, and score only about 21 BLEU. Their output then makes up five sixths of the training data. Two common remedies, which we have not tested, are to repeat the real pairs, and to back-translate again with an improved backward model (**iterative back-translation**).
 
 # %% [markdown] slides=["Can a model translate", "It begins with the encoder", "If translations get ..."]
 # ## 9. Translating languages without any pairs
