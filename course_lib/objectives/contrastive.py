@@ -20,20 +20,15 @@ def info_nce(queries: Tensor, keys: Tensor, temperature: float) -> Tensor:
 def xlco_loss(
     model: InfoXLM, batch: PairBatch, states: list[Tensor], centring: float | Tensor = 1.0
 ) -> Tensor:
-    """XLCo on the sentences that were encoded without each other, from every layer's `states`.
-
-    In training it also updates the momentum encoder and the queue.
-    """
-    momentum_encoder = model.momentum_encoder
+    """XLCo on the rows that are not TLM rows. Training updates the momentum encoder and queue."""
+    momentum_encoder, rows = model.momentum_encoder, len(batch.original_ids)
     if model.training:
         momentum_update(momentum_encoder, model.encoder, model.momentum)
 
     # The queries are the encoder's [CLS] vectors, and the keys those of the translations.
-    rows = len(batch.original_ids)
     with torch.no_grad():
-        x = momentum_encoder.embed(
-            batch.original_ids, batch.positions[:rows], batch.languages[:rows]
-        )
+        positions, languages = batch.positions[:rows], batch.languages[:rows]
+        x = momentum_encoder.embed(batch.original_ids, positions, languages)
         key_states = momentum_encoder.hidden_states(x, batch.attention_mask[:rows], model.layer)
     queries = _centred(states[model.layer].flatten(0, 1)[batch.cls_positions], centring)
     keys = _centred(key_states[-1].flatten(0, 1)[batch.cls_positions.flip(1)], centring)
@@ -52,7 +47,6 @@ def xlco_loss(
 def infoxlm_loss(model: InfoXLM, batch: PairBatch) -> tuple[Tensor, int]:
     """The mean loss of all the masked tokens, plus XLCo; and the number of those tokens."""
     states = model.encoder(batch.ids, batch.positions, batch.languages, batch.attention_mask)
-
     # A batch's sentences are similar in length, so centring hides from the loss how much a vector
     # depends on length. In a long run it therefore fades out.
     xlco = xlco_loss(model, batch, states, (1 - model.steps_trained / CENTERING_STEPS).clamp(min=0))

@@ -17,7 +17,6 @@ from course_kit.encoders.pretraining import batches_for, continuing_recipe, pair
 from course_kit.encoders.probes import retrieval_by_layer
 from course_kit.findings import Finding, condition_name
 from course_kit.scale import held_out_size
-from course_kit.stand_ins.infoxlm import infoxlm_loss
 from course_kit.training import train
 from course_kit.training.progress import progress_bar
 from course_lib.models import InfoXLM
@@ -55,7 +54,8 @@ def step_loss(model: InfoXLM, batch: PairBatch, with_xlco: bool) -> tuple[Tensor
     token_losses = F.cross_entropy(logits, batch.target, reduction="none")
     is_tlm = batch.loss_positions // batch.ids.size(1) >= len(batch.original_ids)
     xlco = xlco_loss(model, batch, layers) if with_xlco else logits.new_zeros(())
-    return infoxlm_loss(token_losses, is_tlm, xlco), len(token_losses)
+    mlm, tlm = (x.sum() / max(1, len(x)) for x in (token_losses[~is_tlm], token_losses[is_tlm]))
+    return mlm + tlm + xlco, len(token_losses)
 
 
 def run(scale: str, seeds: list[int], work: Path) -> Finding:
