@@ -142,4 +142,5 @@ def word_distances(a, b):
     return float((F.normalize(a) * F.normalize(b)).sum() / len(a)), float(torch.cdist(a, b).diag().mean())
 """
 
-RESULT = "gains, distances, perplexity"
+# A test cell has a `gains` too, so the experiment's is read through `encoders`.
+RESULT = "[gains[x] for x in encoders], distances, perplexity"
