@@ -29,6 +29,12 @@ def tatoeba_pairs(language: str, scale: str | None = None) -> Collection[Pair]:
     return Collection(corpus.name, (corpus.test + corpus.valid)[: min(250, held_out_size(scale))])
 
 
+def centred_pairs(encoder: TextEncoder, pairs: Sequence[Pair], *, first: bool = False) -> Tensor:
+    """Unit vectors [2 languages, 1 + layers, sentences, dim], less each language's mean."""
+    sides = (encoder.vectors(side, first=first) for side in zip(*pairs, strict=True))
+    return torch.stack([F.normalize(x - x.mean(dim=1, keepdim=True), dim=2) for x in sides])
+
+
 def retrieval_by_layer(
     encoder: TextEncoder, pairs: Sequence[Pair], *, first: bool = False
 ) -> list[float]:
@@ -37,8 +43,7 @@ def retrieval_by_layer(
     A sentence vector is the mean state, or with `first` the `[CLS]` vector. Each language's mean is
     subtracted, so that an encoder is not penalised for a constant offset between languages.
     """
-    sides = (encoder.vectors(side, first=first) for side in zip(*pairs, strict=True))
-    sources, targets = (F.normalize(x - x.mean(dim=1, keepdim=True), dim=2) for x in sides)
+    sources, targets = centred_pairs(encoder, pairs, first=first)
     return [round(100 - 100 * search_error(a, b), 2) for a, b in zip(sources, targets, strict=True)]
 
 
@@ -46,8 +51,12 @@ def retrieval(
     encoder: TextEncoder, valid: Sequence[Pair], test: Sequence[Pair], *, first: bool = False
 ) -> float:
     """`retrieval_by_layer` on `test`, at the layer that is best on `valid`."""
-    found = retrieval_by_layer(encoder, valid, first=first)
-    return retrieval_by_layer(encoder, test, first=first)[found.index(max(found))]
+    return retrieval_by_layer(encoder, test, first=first)[best_layer(encoder, valid, first=first)]
+
+
+def best_layer(encoder: TextEncoder, pairs: Sequence[Pair], *, first: bool = False) -> int:
+    found = retrieval_by_layer(encoder, pairs, first=first)
+    return found.index(max(found))
 
 
 def centred_means(encoder: TextEncoder | PretrainedEncoder, sentences: Sequence[str]) -> Tensor:

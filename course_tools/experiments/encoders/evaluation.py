@@ -14,13 +14,14 @@ from torch.nn import functional as F
 
 from course_kit.data.corpora import Corpus
 from course_kit.data.text import Pair
+from course_kit.encoders.probes import best_layer, centred_pairs
 from course_kit.encoders.text_encoder import TextEncoder
-from course_lib.metrics import search_error
+from course_tools.experiments.contrasts import mean
 
 Rows = list[list[int]]  # for each test item: 1 if it was right or else 0, and 1
 
 MEAN_STATE, FIRST_TOKEN = POOLINGS = "mean state", "first token"
-ENGLISH, GERMAN, MAJORITY = CLASSIFICATION = "English", "German", "always the commonest label"
+ENGLISH, GERMAN, MAJORITY = "English", "German", "always the commonest label"
 MATTERS = 2.0  # points of accuracy
 # A caption's label is the first of these words in its English. One with none of them is left out.
 LABELS = ("man", "men", "woman", "women", "boy", "girl", "child", "children", "people", "dog")
@@ -28,20 +29,20 @@ RIDGE = 0.1  # the weight of the classifier's L2 penalty
 
 
 def percent(total: NDArray) -> float:
-    return float(100 * total[0] / total[1])
+    return 100 * mean(total)
 
 
 def tested(encoder: TextEncoder, corpus: Corpus, size: int) -> dict[str, Rows]:
-    """For each of `POOLINGS` and `CLASSIFICATION`, on `size` English–German test pairs.
+    """For each of `POOLINGS` and for the classifier, on `size` English–German test pairs.
 
     Each pooling takes the layer that retrieves best on validation data. The classifier reads the
     mean states of that layer.
     """
     valid, test, items, layers = corpus.valid[:size], corpus.test[:size], {}, {}
     for pooling in POOLINGS:
-        errors = list(map(search_error, *_vectors(encoder, valid, pooling)))
-        layers[pooling] = errors.index(min(errors))
-        english, german = (side[layers[pooling]] for side in _vectors(encoder, test, pooling))
+        first = pooling == FIRST_TOKEN
+        layers[pooling] = best_layer(encoder, valid, first=first)
+        english, german = centred_pairs(encoder, test, first=first)[:, layers[pooling]]
         items[pooling] = _rows((english @ german.T).argmax(dim=1) == torch.arange(len(test)))
     return items | _classify(encoder, corpus.train[: 5 * size], test, layers[MEAN_STATE])
 
@@ -65,17 +66,10 @@ def _classify(
     encoder: TextEncoder, train: Sequence[Pair], test: Sequence[Pair], layer: int
 ) -> dict[str, Rows]:
     labels, answers = labels_of(train), labels_of(test)
-    vectors, labels = _vectors(encoder, train)[0, layer, labels >= 0], labels[labels >= 0]
-    english, german = ridge_classifier(vectors, labels, _vectors(encoder, test)[:, layer])
+    vectors, labels = centred_pairs(encoder, train)[0, layer, labels >= 0], labels[labels >= 0]
+    english, german = ridge_classifier(vectors, labels, centred_pairs(encoder, test)[:, layer])
     choices = {ENGLISH: english, GERMAN: german, MAJORITY: labels.mode().values}
     return {name: _rows((x == answers)[answers >= 0]) for name, x in choices.items()}
-
-
-def _vectors(encoder: TextEncoder, pairs: Sequence[Pair], pooling: str = MEAN_STATE) -> Tensor:
-    """Unit vectors [2 languages, 1 + layers, sentences, dim], less each language's mean."""
-    first = pooling == FIRST_TOKEN
-    sides = torch.stack([encoder.vectors(side, first=first) for side in zip(*pairs, strict=True)])
-    return F.normalize(sides - sides.mean(dim=2, keepdim=True), dim=3)
 
 
 def _rows(right: Tensor) -> Rows:

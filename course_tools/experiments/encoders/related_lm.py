@@ -24,7 +24,7 @@ from course_lib.devices import device_of, to_device
 from course_lib.objectives.masking import Collator, PairExample, token_loss
 from course_lib.training import evaluate
 from course_tools.experiments.conditions import Condition, Run, run_conditions
-from course_tools.experiments.contrasts import Contrast, conclude, scores_of
+from course_tools.experiments.contrasts import Contrast, conclude, mean, scores_of
 from course_tools.experiments.convergence import Schedule, converge
 
 CLAIM = (
@@ -41,7 +41,7 @@ PARTS = ("train", "related", "unrelated")
 
 def perplexity(total: NDArray) -> float:
     """For rows [the sum of some tokens' losses, their number]."""
-    return math.exp(total[0] / total[1])
+    return math.exp(mean(total))
 
 
 def run(scale: str, seeds: list[int], work: Path) -> Finding:

@@ -17,7 +17,7 @@ from course_kit.data.corpora import Corpus
 from course_kit.findings import Finding, condition_name, data_of
 from course_kit.scale import held_out_size
 from course_kit.transfer.children import child_corpus, child_recipe, cipher_source, unseen_french
-from course_kit.translation.recipe import score
+from course_kit.translation.recipe import validation_score
 from course_kit.translation.translator import (
     Translator,
     encode_pairs,
@@ -61,7 +61,7 @@ def train_weaker_parent(french: Corpus, scale: str, folder: Path) -> dict[str, A
 
     def validate(parent: Translator, corpus: Corpus) -> float:
         parent.model.eval()
-        return score(partial(parent.translate, beam=1), corpus.valid[: held_out_size(scale)])
+        return validation_score(parent, corpus.valid[: held_out_size(scale)], metric=None)
 
     goal = validate(load_translator(GERMAN_PARENT), parent_corpus("de"))
     shipped = load_translator(FRENCH_PARENT)
