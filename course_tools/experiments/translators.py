@@ -1,14 +1,16 @@
 """What the findings about translators share: training one to convergence, and testing it."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 import torch
 
 from course_kit.data.text import Pair
 from course_kit.translation.recipe import score
 from course_kit.translation.scores import bleu_counts
-from course_kit.translation.translator import Translator, encode_pairs
+from course_kit.translation.translator import Translator, encode_pairs, save_translator
 from course_lib.data.batching import Batches
 from course_lib.data.subwords import Subwords
 from course_lib.devices import best_device
@@ -62,3 +64,9 @@ def tested(translator: Translator, tests: Mapping[str, Sequence[Pair]], beam: in
         sources, references = zip(*pairs, strict=True)
         items[name] = bleu_counts(translator.translate(sources, beam), references).tolist()
     return {"items": items}
+
+
+def keep(translator: Translator, folder: Path) -> None:
+    """Save a run's model for later runs, in place of any that an interrupted run has left."""
+    shutil.rmtree(folder, ignore_errors=True)
+    save_translator(translator, folder)
