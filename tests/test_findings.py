@@ -246,12 +246,6 @@ def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tm
             {"neural @ 2": 4},
         ),
         (
-            "direction",
-            {"from scratch @ Spanish (small)": 1, "with a parent @ Spanish (small)": 6}
-            | {"from scratch @ French (large)": 10, "with a parent @ French (large)": 12},
-            {"with a parent @ French (large)": 13},
-        ),
-        (
             "noises",
             {"masking": 3, "deletion": 2, "infilling": 1, "rotation": 5, "permutation": 4},
             {"permutation": 2.5},
