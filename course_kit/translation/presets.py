@@ -23,7 +23,8 @@ SMALL_TRANSFORMER = TransformerConfig(3000, 2000, tie="none")
 _TRANSFORMER = {
     "smoke": Recipe(TransformerConfig(600, 600, dim=32, feed_forward=64, tie="none"), SMOKE, 256),
     "binder": Recipe(SMALL_TRANSFORMER, Settings(1400, 3e-3, warmup=0.3), 512),
-    "laptop": Recipe(SMALL_TRANSFORMER, Settings(1200, 4e-3, warmup=0.3), 1024),
+    # Chosen on validation data. This learning rate and weight decay add over 2 BLEU to a short run.
+    "laptop": Recipe(SMALL_TRANSFORMER, Settings(1200, 7e-3, warmup=0.3, weight_decay=0.3), 1024),
     "full": Recipe(
         TransformerConfig(3000, 2000, dropout=0.1, tie="none"),
         Settings(5000, 4e-3, validate_every=500),
