@@ -25,7 +25,7 @@ from course_lib.data.batching import Batch, Batches, collate
 from course_lib.data.subwords import EOS, Subwords
 from course_lib.decoding import beam_search
 from course_lib.errors import CourseError
-from course_lib.models import Transformer, TransformerConfig
+from course_lib.models import Seq2Seq, Transformer, TransformerConfig
 from course_lib.objectives.translation import translation_loss
 from course_lib.training import Settings, training_loop
 
@@ -66,6 +66,20 @@ def training_operations(config: TransformerConfig, batches: Sequence[Batch]) -> 
     )
 
 
+def stepper(model: Seq2Seq, smoothing: float, half: bool = False) -> Callable[[Batch], None]:
+    """A function that makes one update of our training loop."""
+    waiting: list[Batch] = []
+    loss = partial(translation_loss, smoothing=smoothing)
+    settings = Settings(10**6, 3e-4, warmup=0, cpu_half=half)
+    updates = training_loop(model, iter(waiting.pop, None), loss, settings)
+
+    def step(batch: Batch) -> None:
+        waiting.append(batch)
+        next(updates)
+
+    return step
+
+
 def time_training(
     batches: list[Batch], dropout: float, smoothing: float, as_released: bool, rounds: int
 ) -> float:
@@ -75,15 +89,7 @@ def time_training(
         rivals.spare_extra_dropout(joey)
     sizes = [sum(weight.numel() for weight in model.parameters()) for model in (ours, joey)]
     assert sizes[0] - sizes[1] == config.target_vocab, "only our output bias may differ"
-    waiting: list[Batch] = []
-    loss = partial(translation_loss, smoothing=smoothing)
-    updates = training_loop(ours, iter(waiting.pop, None), loss, Settings(10**6, 3e-4, warmup=0))
-
-    def our_step(batch: Batch) -> None:
-        waiting.append(batch)
-        next(updates)
-
-    joey_step = rivals.joey_stepper(joey, smoothing)
+    our_step, joey_step = stepper(ours, smoothing), rivals.joey_stepper(joey, smoothing)
     joey_batches = [rivals.joey_batch(joey, batch) for batch in batches]
     assert [b.ntokens for b in joey_batches] == [len(b.loss_positions) for b in batches]
     seconds = race(
@@ -131,28 +137,38 @@ def time_search(batches: list[Batch], rounds: int) -> float:
     return seconds["Joey NMT"] / seconds["ours"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def prepared_batches() -> tuple[list[Batch], list[Batch]]:
+    """Of Multi30k: twenty to train on, and the test set to translate."""
+    os.environ["COURSE_DATA"] = "real"
+    corpus = load_parallel("multi30k", "de", "en")
+    german = Subwords.learn([de for de, _ in corpus.train], CONFIG.source_vocab)
+    english = Subwords.learn([en for _, en in corpus.train], CONFIG.target_vocab)
+    training = Batches(encode_pairs(corpus.train, german, english), MAX_TOKENS)
+    test = sorted(encode_pairs(corpus.test, german, english), key=lambda pair: len(pair[0]))
+    groups = [test[i : i + SEARCH_SENTENCES] for i in range(0, len(test), SEARCH_SENTENCES)]
+    return list(itertools.islice(training, 20)), [collate(group) for group in groups]
+
+
+def read_options(description: str | None) -> argparse.Namespace:
+    """Also sets the number of threads, and the seed."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     torch.manual_seed(0)
-    os.environ["COURSE_DATA"] = "real"
-    corpus = load_parallel("multi30k", "de", "en")
+    return options
+
+
+def main() -> None:
+    options = read_options(__doc__)
+    batches, test = prepared_batches()
     rivals.install_joey()
     logging.disable(logging.INFO)
 
-    german = Subwords.learn([de for de, _ in corpus.train], CONFIG.source_vocab)
-    english = Subwords.learn([en for _, en in corpus.train], CONFIG.target_vocab)
-    training = Batches(encode_pairs(corpus.train, german, english), MAX_TOKENS)
-    batches = list(itertools.islice(training, 20))
-    test = sorted(encode_pairs(corpus.test, german, english), key=lambda pair: len(pair[0]))
-    groups = [test[i : i + SEARCH_SENTENCES] for i in range(0, len(test), SEARCH_SENTENCES)]
-
     print(f"{options.threads} threads, {multiply_rate() / 1e9:.0f} GFLOP/s in a matrix product")
     train = [time_training(batches, *setting, options.rounds) for setting in REGULARISATION]
-    beam = time_search([collate(group) for group in groups], options.rounds)
+    beam = time_search(test, options.rounds)
     print(json.dumps({"train": round(train[0], 2), "beam": round(beam, 2)}))
 
 

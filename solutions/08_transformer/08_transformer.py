@@ -1097,7 +1097,7 @@ show_table(disagreements[:6], f"The two searches disagree on {count} sentences. 
 # Type a German sentence and press Enter. The slider goes through the cross-attention weights of each layer and head. For your Transformer, these are the weights that your `attention` returned. The tree shows the search, and its blue path is the chosen translation. The *shipped* model comes with the course. It was trained for longer, and also on everyday sentences from the Tatoeba corpus.
 #
 # - The first sentence means *A man read a newspaper in the park*. Its verb, *gelesen*, comes last and English needs it early. Does any head attend to it at that early step, or does the model leave the verb out?
-# - Find a step where the blue path is not in first place. Does a beam of 1 still find that translation?
+# - Try other sentences, until the blue path is not in first place at some step. Does a beam of 1 still find that translation?
 # - Give both models *Ich habe keine Ahnung, wo mein Schlüssel ist.* (I have no idea where my key is.) What does a model that knows only captions do?
 
 # %% tags=["skip-execution"]
