@@ -41,7 +41,7 @@ _PRESETS = {
     "smoke": TaskRecipe(Settings(6, 1e-3, report_every=3, validate_every=3), 256, 60, 6),
     "binder": TaskRecipe(Settings(200, 2e-3, validate_every=100), 1024, 6000, 60),
     "laptop": TaskRecipe(Settings(300, 2e-3, validate_every=100), 1024, 9000, 120),
-    "full": TaskRecipe(Settings(200, 2e-3, validate_every=200), 1024, 9000, 90),
+    "full": TaskRecipe(Settings(300, 2e-3, validate_every=100), 1024, 9000, 120),
     "gpu": TaskRecipe(Settings(1000, 2e-3), 2048, 30_000, 900),
 }
 
