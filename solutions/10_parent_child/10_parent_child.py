@@ -1044,7 +1044,9 @@ show_recorded("relatedness", "Ours: three parents for Spanish, and one for Frenc
 #
 # ### Must the parent's corpus be the larger one?
 #
-# Kocmi and Bojar used a shared vocabulary, and tried parents that were larger and smaller than their child. Their languages are English, Finnish, Estonian, Czech, Russian and Slovak. The column *significant* says whether the gain or loss is statistically significant. We do the same with 20,000 French pairs and 2,000 Spanish ones, and a narrower model. Every parent and every child is trained to convergence.
+# Kocmi and Bojar used a shared vocabulary, and tried parents that were larger and smaller than their child. Their languages are English, Finnish, Estonian, Czech, Russian and Slovak. The column *significant* says whether the gain or loss is statistically significant.
+#
+# We also try both directions: 20,000 French pairs and 2,000 Spanish pairs are each the other's parent. The model is narrower than the shipped parents, so its scores differ from those above. Every parent and every child is trained to convergence.
 
 # %% slides=true tags=["skip-execution"]
 # Add a column to the paper's table: what the parent gains.
@@ -1056,11 +1058,11 @@ show_table(rows, citation)
 show_recorded("direction", "Ours: each corpus as the other's parent")
 
 # %% [markdown]
-# With a larger parent, every child gains. English → Estonian gains as much from an unrelated Czech or Russian parent as from a Finnish one, although Finnish is a close relative: with enough text, the parent's size matters more than its language family. With a smaller parent, the gain is slight or negative. The parent alone is useless, except between Czech and Slovak, whose speakers understand each other.
+# With a larger parent, every child gains. English → Estonian gains as much from an unrelated Czech or Russian parent as from a Finnish one, although Finnish is a close relative. So a large parent can help even if its language is unrelated. With a smaller parent, the gain is slight or negative. The parent alone is useless, except between Czech and Slovak, whose speakers understand each other.
 #
-# In our runs, the small corpus gains about five BLEU, and the large one about half as much. Both intervals lie above zero, the second only just. So the claim **holds** for the direction: it is better to transfer from the larger corpus to the smaller one.
+# In our runs, the small corpus gains about five BLEU, and the large one about half as much. The first interval is for the small corpus's gain, and the second is for the *difference* between the two gains. Both lie above zero, although the second starts very close to it. So this part of the claim **holds**: the small corpus gains more. The corpora also differ in language, so size may not be the only cause.
 #
-# But one thing differs from the paper. Our large corpus also gains, with every seed. Perhaps that is because it is not really large: a model of 20,000 pairs still has much to learn about English. Their corpora were far larger. We have not tested this explanation.
+# We do not see the other part. In the paper, a smaller parent lowers BLEU in three of four cases. Ours raises it with every seed. Perhaps our large corpus is not large enough: a model of 20,000 pairs still has much to learn about English. We have not tested this explanation.
 #
 # ### Embeddings or inner layers?
 #

@@ -1113,7 +1113,7 @@ show_table(rows, live)
 #
 # ### Translation
 #
-# Your runs were short, and none of the three systems had finished learning. Our recorded runs use the same pairs, but train each system to **convergence**: until its validation BLEU stops improving. That takes several thousand steps. Each system has three seeds, and gets the better of two dropout rates. The second chart shows what tuning adds to fixed BART. Its 95% **confidence interval** is the range of gains that fit our seeds and test sentences.
+# Your runs were short, and none of the three systems had finished learning. Our recorded runs use the same pairs, but train each system to **convergence**: until its validation BLEU stops improving. That takes several thousand steps. Tuned BART continues from the converged fixed BART. Each system has three seeds, and gets the better of two dropout rates. The second chart shows what tuning adds to fixed BART. Its 95% **confidence interval** is the range of gains that fit our seeds and test sentences.
 
 # %% slides=true tags=["skip-execution"]
 rows, citation = published("bart_translation")
@@ -1138,11 +1138,11 @@ print(finding.caption)
 interval_chart(finding, title="Ours: what tuning all the weights adds").show()
 
 # %% [markdown]
-# In the paper, fixed BART is a little *worse* than an ordinary Transformer, and tuned BART is about one BLEU point better. We see the same order. The claim **holds**: tuning adds about three BLEU to fixed BART, and the whole interval is above zero. Fixed BART and the baseline are less than a point apart.
+# In the paper, fixed BART is a little *worse* than an ordinary Transformer, and tuned BART is about one BLEU point better. Our means have the same order, but fixed BART and the baseline are less than a point apart. We test one claim, that tuned BART beats fixed BART. It **holds**: the gain is about three BLEU, and the whole interval is above zero.
 #
-# Now compare these bars with your live table. All three systems score much higher after full training, and the baseline improves most. So a short run makes pretraining look more useful than it is: part of BART's advantage was that it learns *sooner*.
+# Now compare these bars with your live table. All three systems score much higher after full training, and the baseline improves most. In our own live run, tuned BART's lead over the baseline was about twice as large, and fixed BART also beat the baseline. So a short run makes pretraining look more useful than it is: part of BART's advantage was that it learns *sooner*.
 #
-# Tuned BART's lead over the baseline is still larger than in the paper. A likely reason is the amount of English. The paper's baseline learned it from over half a million pairs, and from more pairs made by back-translation ([lesson 13](../13_xlm_t/13_xlm_t.ipynb)). Ours has only 3,000 pairs, while our BART has also read 20,000 other English captions.
+# Even after convergence, tuned BART is about three BLEU above our baseline, against one in the paper. One possible reason is how much English each baseline has read. The paper's baseline learned English from over half a million pairs, and from more pairs made by back-translation ([lesson 13](../13_xlm_t/13_xlm_t.ipynb)). Ours has only 3,000 pairs, while our BART has also read 20,000 other English captions.
 #
 # ### Span prediction
 #
