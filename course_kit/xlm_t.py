@@ -66,7 +66,7 @@ def xlm_t_recipe(scale: str | None = None) -> XLMTRecipe:
         except ModelUnavailable as error:
             note(f"{error} This run uses the course's small encoder instead, as a laptop does.")
             scale = "laptop"
-    chosen, steps = current_scale(scale), {"binder": 200, "laptop": 400, "full": 300, "gpu": 3000}
+    chosen, steps = current_scale(scale), {"binder": 200, "laptop": 400, "gpu": 3000}
     learning_rate, accumulate = (3e-4, 4) if chosen == "gpu" else (2e-3, 2)
     settings = short_run(
         scale, steps, learning_rate, 20, warmup=0.15, accumulate=accumulate, decay="root"

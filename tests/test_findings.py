@@ -250,11 +250,6 @@ def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tm
             {"masking": 3, "deletion": 2, "infilling": 1, "rotation": 5, "permutation": 4},
             {"permutation": 2.5},
         ),
-        (
-            "temperature",
-            {"many-to-English, T = 1 @ fr→en": 1, "many-to-English, T → 5 @ fr→en": 2},
-            {"many-to-English, T = 1 @ fr→en": 2},
-        ),
     ],
 )
 def test_one_seed_against_a_claim_is_enough_to_fail_it(name, results, counterexample):

@@ -1155,17 +1155,20 @@ interval_chart(finding, title="Ours: what the pretrained weights add")
 #
 # ### Do multilingual training and the temperature help?
 #
-# This experiment uses the corpora and the small encoder of section 7 again, with slightly shorter training than yours and three seeds. All models start both halves from that encoder, and every condition has the same total number of updates. So each of the three bilingual models gets a third of the updates, and the many-to-many model uses half of them for translation out of English.
+# This experiment uses corpora of the same kinds and sizes as in section 7. It compares three bilingual models with one many-to-English model, at two temperatures. Every model trains until its validation BLEU stops improving, and has three seeds.
+#
+# The models cannot start from our small encoder, because it has already read Multi30k's French captions with their translations. So they start from random weights. They are LSTMs with attention, as in [lesson 08](../08_transformer/08_transformer.ipynb), because those train fastest. The claim is that the higher temperature helps French, which has the smallest corpus.
 
 # %% slides=true tags=["skip-execution"]
 finding = load_finding("temperature")
 recorded = finding.lines()  # condition -> direction -> the BLEU of each seed
 bar_chart(
     recorded,
-    title="Ours: four ways to use the same number of updates",
+    title="Ours: a higher temperature helps French, and costs German",
     caption=finding.caption,
     y_title="BLEU",
-)
+).show()
+interval_chart(finding, title="Ours: what the higher temperature adds for French")
 
 # %% [markdown]
 # The paper would report these runs by resource level, with a win ratio. Your function computes it.
@@ -1190,11 +1193,15 @@ for condition, by_direction in means.items():
 show_table(rows, "Recorded: the means of the same runs")
 
 # %% [markdown]
-# At $T = 1$, multilingual training helps German, which gets most of the updates, and does little for French. **Compared with that, the higher temperature gives French about four points more, and German two less.** This is the trade-off that you saw in the playground. With the higher temperature, one model beats the three bilingual ones in every direction. The many-to-many model is weaker into English, because half of its updates were for translation out of English. But it translates in six directions for the same training budget.
+# The claim **holds**. **Compared with $T = 1$, the higher temperature gives French about four points more, and German four less.** This is the trade-off that you saw in the playground. Spanish gains a little too.
+#
+# Now compare with the bilingual models. French gains from sharing a model even at $T = 1$. A likely reason is that the German pairs are captions too, and teach the same kind of English. Spanish has everyday sentences, and at neither temperature does its mean beat its bilingual model's. So one shared model is not better for every language.
+#
+# The win ratio prefers $T = 1$, because it counts German's tiny lead as a whole win, and Spanish's tiny loss at the higher temperature as a whole loss. Both differences are smaller than those between seeds. With so few directions, always read the scores beside the ratio.
 #
 # ### Does back-translation help?
 #
-# A fair test must train each model until its validation BLEU stops improving. It also cannot start from our small encoder, which has already read Multi30k's captions with their real translations. So these German → English models start from random weights. They are LSTMs with attention, as in [lesson 08](../08_transformer/08_transformer.ipynb), because those train fastest.
+# These German → English models are again LSTMs with attention. They start from random weights, and train until their validation BLEU stops improving.
 #
 # We keep a sixth of Multi30k as real pairs, and treat the English of the rest as monolingual text. The third condition gets the *real* German of that text. It is an **upper bound**: it shows what a perfect backward model would give.
 
@@ -1407,7 +1414,7 @@ lesson.ask(which_text)
 # %% [markdown] nbgrader={"grade": true, "grade_id": "reflection", "locked": false, "schema_version": 3, "solution": true, "task": false, "points": 4}
 # I expect Basque to get little of XLM-T's gain. Most of that gain came from initialising the encoder, which knows neither Basque's subwords nor a related language. Basque can still profit from the shared English decoder, as French did, but only if its domain is similar: in my run, Spanish had six times as many pairs and stayed near zero.
 #
-# I would let the temperature rise to 5. At T = 1, French was hardly better than with a bilingual model. At 5 it gained four points, and German lost two. I would not use back-translation yet. Even a backward model with 21 BLEU gave no clear gain, and an English → Basque model would be far worse. I would rather use monolingual Basque to continue the encoder's MLM pretraining.
+# I would let the temperature rise to 5. Compared with T = 1, French gained four points. German lost as many, which I accept because it had the highest score. I would not use back-translation yet. Even a backward model with 21 BLEU gave no clear gain, and an English → Basque model would be far worse. I would rather use monolingual Basque to continue the encoder's MLM pretraining.
 #
 # I would report BLEU and chrF for every direction, before and after adding Basque, with three seeds. Beside the mean I would give the win ratio and the largest loss.
 
