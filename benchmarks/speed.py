@@ -56,10 +56,14 @@ def multiply_rate() -> float:
 
 
 def training_operations(config: TransformerConfig, batches: Sequence[Batch]) -> float:
-    """In the linear maps, at real tokens only: two a weight forwards, and four backwards."""
     square, wide = config.dim**2, 2 * config.dim * config.feed_forward
     per_source = config.encoder_layers * (4 * square + wide) + config.decoder_layers * 2 * square
     per_target = config.decoder_layers * (6 * square + wide) + config.dim * config.target_vocab
+    return linear_operations(per_source, per_target, batches)
+
+
+def linear_operations(per_source: int, per_target: int, batches: Sequence[Batch]) -> float:
+    """From the weights that a real token passes: two operations each forwards, four backwards."""
     return 6 * sum(
         per_source * int(batch.source.count_nonzero()) + per_target * len(batch.loss_positions)
         for batch in batches

@@ -24,10 +24,7 @@ def lstm_operations(batches: list[Batch]) -> float:
     """As `speed.training_operations`: an LSTM has eight square matrices, and attention four."""
     per_source = (8 + 2) * LSTM.dim**2
     per_target = per_source + LSTM.dim * LSTM.target_vocab
-    return 6 * sum(
-        per_source * int(batch.source.count_nonzero()) + per_target * len(batch.loss_positions)
-        for batch in batches
-    )
+    return speed.linear_operations(per_source, per_target, batches)
 
 
 def compiled_transformer() -> Transformer:

@@ -18,12 +18,7 @@ from course_kit.findings import Finding, condition_name, data_of
 from course_kit.scale import held_out_size
 from course_kit.transfer.children import child_corpus, child_recipe, cipher_source, unseen_french
 from course_kit.translation.recipe import validation_score
-from course_kit.translation.translator import (
-    Translator,
-    encode_pairs,
-    load_translator,
-    save_translator,
-)
+from course_kit.translation.translator import Translator, encode_pairs, load_translator
 from course_lib.data.batching import Batches
 from course_lib.objectives.translation import translation_loss
 from course_lib.training import training_loop
@@ -37,6 +32,7 @@ from course_tools.experiments.transfer.children import (
     converged_runs,
 )
 from course_tools.experiments.transfer.train_parents import RECIPE, parent_corpus
+from course_tools.experiments.translators import keep
 
 CLAIM = (
     "A parent with a related source language helps more, and a parent helps even if it shares only "
@@ -73,7 +69,7 @@ def train_weaker_parent(french: Corpus, scale: str, folder: Path) -> dict[str, A
     updates, done, reached = training_loop(parent.model, batches, loss, settings), 0, -1.0
     while reached < goal and (count := len(list(islice(updates, VALIDATE_EVERY)))):
         done, reached = done + count, validate(parent, french)
-    save_translator(parent, folder)
+    keep(parent, folder)
     return {"updates": done, "validation BLEU": reached, "the German parent's": goal}
 
 
