@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import torch
 
@@ -13,16 +12,12 @@ from course_kit.encoders.pretraining import LANGUAGES
 from course_kit.huggingface import XLMR, ModelUnavailable, load_pretrained
 from course_kit.notes import note
 from course_kit.scale import current_scale
-from course_kit.training import History, train
 from course_kit.training.presets import short_run
 from course_kit.translation.recipe import score
 from course_kit.translation.translator import Translator
-from course_lib.data.batching import Batches, Example
-from course_lib.data.sampling import SampledBatches, shares, temperature_at
+from course_lib.data.batching import Example
 from course_lib.models.xlm_t import xlm_t
-from course_lib.objectives.translation import translation_loss
-from course_lib.snapshots import WeightSnapshots
-from course_lib.training import Settings, evaluate
+from course_lib.training import Settings
 
 __all__ = [
     "RESOURCES",
@@ -113,40 +108,6 @@ def tagged_examples(translator: Translator, pairs: Iterable[Pair], language: str
     """Each source begins with the tag of `language`, which is that of the targets."""
     encode = with_target_language(translator, language).encode
     return [(encode(a), encode(b)[1:-1]) for a, b in pairs]
-
-
-def train_multilingual(
-    translator: Translator,
-    corpora: Sequence[Corpus],
-    recipe: XLMTRecipe,
-    *,
-    seed: int = 1,
-    callback: Callable[[History], None] | None = None,
-) -> History:
-    """Train in place, and end on the average of the last five checkpoints."""
-
-    def shares_at(epoch: int) -> list[float]:
-        temperature = temperature_at(epoch, peak=recipe.peak_temperature)
-        return shares([len(corpus.train) for corpus in corpora], temperature)
-
-    def validate() -> float:
-        recent_checkpoints.update()
-        return evaluate(model, held_out, translation_loss)
-
-    model, settings, recent_checkpoints = (
-        translator.model,
-        recipe.settings,
-        WeightSnapshots(translator.model),
-    )
-    valid = [e for x in corpora for e in tagged_examples(translator, x.valid, x.target)]
-    held_out, count = Batches(valid, recipe.max_tokens), settings.steps * settings.accumulate
-    training = [tagged_examples(translator, x.train, x.target) for x in corpora]
-    batches = SampledBatches(training, shares_at, count, recipe.max_tokens, seed)
-    loss = partial(translation_loss, smoothing=recipe.smoothing)
-    history = train(model, batches, loss, settings, validate=validate, callback=callback)
-    if not history.stopped:
-        recent_checkpoints.restore()
-    return history
 
 
 def score_all(translator: Translator, corpora: Sequence[Corpus]) -> dict[str, float]:

@@ -1,17 +1,15 @@
-"""Starting from an encoder, tags, sampling and averaging."""
+"""Starting from an encoder, tags and sampling."""
 
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 import tiny
 import torch
 
-from course_kit import xlm_t as multilingual
 from course_kit.encoders.loading import load_encoder
 from course_kit.encoders.xlmr import XLMR, from_xlm_roberta
 from course_kit.translation.translator import Translator, save_translator
-from course_kit.xlm_t import load_unbalanced, new_translator, with_target_language, xlm_t_recipe
+from course_kit.xlm_t import new_translator, with_target_language, xlm_t_recipe
 from course_lib.data.sampling import SampledBatches, shares, temperature_at
 from course_lib.data.subwords import BOS, EOS, PAD
 from course_lib.errors import CourseError
@@ -139,14 +137,3 @@ def test_each_epoch_follows_its_temperature():
     for epoch, expected in {0: [900, 90, 10], 5: [491, 310, 200], 9: [491, 310, 200]}.items():
         drawn = Counter(batches.examples[i][0][0] for group in batches.plan(epoch) for i in group)
         assert [drawn[tag] for tag in range(3)] == expected
-
-
-def test_training_ends_on_the_average_of_the_last_five_checkpoints():
-    recipe = xlm_t_recipe()
-    recipe = replace(recipe, settings=replace(recipe.settings, steps=7, validate_every=1))
-    translator, seen = new_translator(recipe), []
-    bias = translator.model.output.bias
-    multilingual.train_multilingual(
-        translator, load_unbalanced(recipe), recipe, callback=lambda _: seen.append(bias.clone())
-    )
-    torch.testing.assert_close(bias, sum(seen[2:]) / 5)
