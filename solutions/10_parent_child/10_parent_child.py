@@ -666,6 +666,7 @@ with lesson.test(select, on_error="`weights.items()` gives names and tensors."):
 # - [The translation loss](../../course_lib/objectives/translation.py) and [the training loop](../../course_lib/training.py): `fit` runs `training_loop` on `translation_loss`. Parent and child are trained by the same code.
 
 # %% tags=["skip-execution"]
+from collections import Counter
 from dataclasses import replace
 
 from course_kit.data.corpora import Corpus, load_parallel
@@ -700,18 +701,32 @@ spanish = Subwords.learn(spanish_text, recipe.model.source_vocab)
 data
 
 # %% [markdown]
-# The next cell implements the method. Every child has the parent's architecture and its English subwords, so the children differ only in their initial weights and in what is frozen. During training, each child's BLEU is measured four times on the validation set. We keep the weights with the best score.
+# Your `remap` gives out the free rows in the order of the child's list, so that order matters. BPE learns common subwords first, so the first free rows are usually the best trained. We put the child's most common subwords first, to give them those rows.
 
 # %% tags=["skip-execution"]
-# Take the parent's weights, with the source embeddings remapped to the Spanish subwords.
-parent_weights = parent.model.state_dict()
 french_pieces = parent.source.pieces(range(len(parent.source)))
-spanish_pieces = spanish.pieces(range(len(spanish)))
-french_table = parent_weights["source_embedding.weight"]
-spanish_table = student.remap(french_table, french_pieces, spanish_pieces)
-parent_weights["source_embedding.weight"] = spanish_table
+french_table = parent.model.state_dict()["source_embedding.weight"]
 
 
+def remapped_weights(subwords: Subwords, sentences: list[str]) -> dict[str, Tensor]:
+    """The parent's weights, with source embeddings for a child's subwords."""
+    counts = Counter(i for sentence in sentences for i in subwords.encode(sentence))
+    pieces = subwords.pieces(range(len(subwords)))
+    # List the subwords that occur, and the reserved ones, such as <s>, which keep their rows.
+    listed = [i for i, piece in enumerate(pieces) if counts[i] > 0 or piece.startswith("<")]
+    listed.sort(key=lambda i: -counts[i])
+    table = french_table[: len(pieces)].clone()  # any row will do for a subword that never occurs
+    table[listed] = student.remap(french_table, french_pieces, subwords.pieces(listed))
+    return parent.model.state_dict() | {"source_embedding.weight": table}
+
+
+parent_weights = remapped_weights(spanish, spanish_text)
+
+# %% [markdown]
+# The next cell copies, freezes and trains. Every child has the parent's architecture and its English subwords, so the children differ only in their initial weights and in what is frozen. During training, each child's BLEU is measured four times on the validation set. We keep the weights with the best score.
+
+
+# %% tags=["skip-execution"]
 def train_child(
     weights: dict[str, Tensor],
     frozen: list[str],
@@ -833,9 +848,7 @@ show_table(parent_scores, f"Live, on {french.label}")
 # French′ gets its own subwords, and your `remap` gives each one a row of the parent's table.
 cipher_text = [sentence for sentence, _ in french_prime_corpus.train]
 cipher_subwords = Subwords.learn(cipher_text, recipe.model.source_vocab)
-cipher_pieces = cipher_subwords.pieces(range(len(cipher_subwords)))
-cipher_table = student.remap(french_table, french_pieces, cipher_pieces)
-cipher_weights = parent_weights | {"source_embedding.weight": cipher_table}
+cipher_weights = remapped_weights(cipher_subwords, cipher_text)
 
 cipher_bleu = {}
 for name, weights in [("from scratch", {}), ("with a parent", cipher_weights)]:
@@ -957,7 +970,7 @@ transfer_playground(train_with_choices, baselines, live)
 # %% [markdown]
 # ## 9. The papers' results beside ours
 #
-# Our recorded runs use this lesson's sizes, with at least three seeds. They use the library's `remap`, which differs a little from yours: the child's most common subwords get the first free rows. The papers' children had over ten times as much text, so compare the order of the bars, and not their heights.
+# Our recorded runs use this lesson's sizes, with at least three seeds, and remap as you did. The papers' children had over ten times as much text, so compare the order of the bars, and not their heights.
 #
 # ### Does a parent help?
 #
@@ -1170,7 +1183,7 @@ lesson.ask(tied_tables)
 # %% [markdown] nbgrader={"grade": true, "grade_id": "reflection", "locked": false, "schema_version": 3, "solution": true, "task": false, "points": 4}
 # I would start with the German parent. Relatedness helps, but only a little: French beat German as a parent for Spanish by about one point, while the German parent beat a well-trained model from scratch by about four. Kocmi and Bojar found that a large unrelated parent does as well as a related one, and this one has a hundred times as much text. Since a child trains in a minute, I would also try the Portuguese parent, and choose on validation data.
 #
-# I would copy everything, remap the source embeddings so that shared subwords keep their rows, and freeze only the target embeddings. In my runs that gave a validation BLEU of 11.7. The inner layers alone gave 4.7, and the embeddings alone 1.5, so I would transfer both.
+# I would copy everything, remap the source embeddings so that shared subwords keep their rows, and freeze only the target embeddings. In my runs that gave a validation BLEU of 10.1. The inner layers alone gave 4.7, and the embeddings alone 2.7, so I would transfer both.
 #
 # Data leakage could inflate the child's score: the parent's corpus may contain my English test sentences, especially if both come from one collection. I would remove every test pair whose English, ignoring case and punctuation, occurs in the parent's training data. I would also train the baseline from scratch for longer before I claimed a gain.
 

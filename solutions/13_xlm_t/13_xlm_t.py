@@ -891,7 +891,7 @@ def into_english(pairs: list[tuple[str, str]], language: str) -> list[Example]:
 
 
 # %% tags=["skip-execution"]
-def shares_at(epoch: int, peak: float = 5.0, warmup: int = 5) -> list[float]:
+def shares_at(epoch: int, peak: float = recipe.peak_temperature, warmup: int = 5) -> list[float]:
     """The probability of each corpus in this epoch."""
     temperature = student.temperature_at(epoch, 1.0, peak, warmup)
     return student.shares(list(sizes.values()), temperature)

@@ -10,6 +10,7 @@ from course_kit.encoders.pretraining import batches_for
 from course_lib.data.subwords import BOS, MASK
 from course_lib.models import InfoXLM
 from course_lib.objectives.masking import Collator
+from course_lib.transfer import remap
 from course_tools.experiments.encoders import xlco
 
 pytestmark = pytest.mark.slow
@@ -65,3 +66,13 @@ def test_lesson_05_has_the_batches_and_the_loss_of_its_finding():
         recorded.backward()
         optimizer.step()
         optimizer.zero_grad()
+
+
+def test_lesson_10_gives_each_subword_of_the_training_text_the_row_that_its_findings_do():
+    names = variables("10_parent_child", until="parent_weights")
+    parent, child, text = names["parent"].source, names["spanish"], names["spanish_text"]
+    rows = remap(parent, child, text)
+    occurring = sorted({i for sentence in text for i in child.encode(sentence)})
+    assert {child.pieces([i]) == parent.pieces([rows[i]]) for i in occurring} == {True, False}
+    own = names["parent_weights"]["source_embedding.weight"]
+    assert own[occurring].equal(names["french_table"][rows][occurring])
