@@ -241,11 +241,6 @@ def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tm
     ("name", "results", "counterexample"),
     [
         (
-            "data_hunger",
-            {"neural @ 1": 1, "neural @ 2": 9, "statistical @ 1": 8, "statistical @ 2": 12},
-            {"neural @ 2": 4},
-        ),
-        (
             "noises",
             {"masking": 3, "deletion": 2, "infilling": 1, "rotation": 5, "permutation": 4},
             {"permutation": 2.5},

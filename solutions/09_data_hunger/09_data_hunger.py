@@ -737,6 +737,7 @@ from course_kit.widgets import (
     LiveFigure,
     bar_chart,
     heatmap,
+    interval_chart,
     line_chart,
     show_table,
     size_playground,
@@ -863,7 +864,7 @@ for size, pairs in subsets.items():
     figure.show(chart)
 
 # %% [markdown]
-# The statistical system is far ahead. The neural system needs roughly ten times as much text to match it. It has to learn from examples that the output depends on the source at all, while the statistical system has that assumption built in. But between the last two sizes, the neural curve is the steeper one. (We train the neural system only briefly. Longer training would probably reduce the difference.)
+# The statistical system is far ahead. The neural system needs roughly ten times as much text to match it. It has to learn from examples that the output depends on the source at all, while the statistical system has that assumption built in. But between the last two sizes, the neural curve is the steeper one. (We train the neural system only briefly here. Section 7 shows what it reaches when training goes on until it stops improving.)
 #
 # Which of these differences are statistically significant? Your bootstrap compares each of the other two systems with the plain statistical system.
 
@@ -994,7 +995,7 @@ show_grid(unknown_grid, "A high OOV rate goes with a low BLEU", "OOV rate (%)")
 #
 # ## 7. The papers' results beside ours
 #
-# First, our own learning curves over a wider range: six doublings, and three seeds, each with its own corpora.
+# First, our own learning curves over a wider range, up to nearly all of Multi30k. There are three seeds, each with its own corpora. For a fair comparison, each network was trained until its validation BLEU stopped improving, with the better of two dropout rates.
 
 # %% slides=true tags=["skip-execution"]
 # The recorded curves: name -> size -> one BLEU score for each seed.
@@ -1005,7 +1006,7 @@ for name, line in finding.lines().items():
 
 line_chart(
     recorded,
-    title="The gap narrows with more text, but the curves do not cross",
+    title="Trained to convergence, the neural system catches up",
     caption=finding.caption,
     x_title="English words of parallel text",
     y_title="BLEU",
@@ -1013,9 +1014,15 @@ line_chart(
 )
 
 # %% [markdown]
-# At the largest size, which is a little under half of Multi30k, the neural system has closed most of the difference, but is still behind.
+# Compare the left part with your own curves. Longer training adds a few BLEU to the neural system, but it is still far behind on small corpora. Its curve is steeper, however, and at the largest size it is a little ahead with every seed.
 #
-# Koehn and Knowles (2017) ran this comparison with up to a thousand times as much text as Multi30k has, and a *phrase-based* statistical system, whose phrase table has source phrases of several words.
+# The claim that we set out to test has two parts: the neural system starts behind, and it gains more from more text. The next chart shows each part as a difference in BLEU. Its **confidence interval** is the range that holds 95% of the differences when the bootstrap resamples both the seeds and the test sentences.
+
+# %% slides=true tags=["skip-execution"]
+interval_chart(finding, title="Both parts of the claim hold")
+
+# %% [markdown]
+# Both intervals lie far above zero. Koehn and Knowles (2017) ran this comparison with up to a thousand times as much text as Multi30k has, and a *phrase-based* statistical system, whose phrase table has source phrases of several words.
 
 # %% tags=["skip-execution"]
 line_chart(
@@ -1055,9 +1062,13 @@ for origin, lines in all_curves.items():
 show_table(crossings)
 
 # %% [markdown]
-# In the paper, the neural system needs well over ten million words to catch up, and nearly ten times as many when the statistical system has a big LM. Your curves look like the left end of the paper's curves, and on corpora as small as this lesson's they do not cross. Two things differ. Your systems need far less text than the paper's for the same BLEU, because captions are short and much alike. And your big LM adds little: it is trained only on more captions, while theirs was trained on far more text than the parallel corpus.
+# In the paper, the neural system needs well over ten million words to catch up, and nearly ten times as many when the statistical system has a big LM. Our recorded curves have the same shape, but they cross with less than a hundredth of that text. So the size at which two curves cross is not a constant. Here are three differences that probably matter:
 #
-# Real low-resource pairs lie far to the left of that crossing. Zoph et al. (2016) had four such pairs, and compared a neural system with a statistical one that also uses English syntax.
+# - Captions are short and much alike, so both systems need far less text than the paper's for the same BLEU.
+# - Our statistical system is simpler than theirs, and our neural system is adapted to small corpora.
+# - Our big LM adds little. It is trained only on more captions, and at the largest size there are hardly any more. Theirs was trained on far more text than the parallel corpus.
+#
+# Most real text is more varied than captions, and low-resource pairs lie far to the left of the paper's crossing. Zoph et al. (2016) had four such pairs, and compared a neural system with a statistical one that also uses English syntax.
 
 # %% slides=true tags=["skip-execution"]
 # One bar for each system and language.
@@ -1210,7 +1221,7 @@ lesson.score()
 # ## Summary
 #
 # - A statistical system combines a phrase table, a language model and a distortion cost. Its strong inductive bias lets it learn from little text.
-# - A neural system needs more parallel text. In the published learning curves it starts lower, rises more steeply, and ends higher.
+# - A neural system needs more parallel text. In the published learning curves, and in our recorded ones, it starts lower, rises more steeply, and ends higher.
 # - The domain and variety of the training data matter as well as its amount. The OOV rate is a quick check of all three.
 # - A small difference in BLEU needs a significance test. The bootstrap covers the choice of test sentences, but not the training seed.
 #
