@@ -1014,7 +1014,7 @@ line_chart(
 )
 
 # %% [markdown]
-# Compare the left part with your own curves. Longer training adds a few BLEU to the neural system, but it is still far behind on small corpora. Its curve is steeper, however, and at the largest size it is a little ahead with every seed.
+# Compare the left part with your own curves. Longer training adds several BLEU to the neural system, but it is still far behind on small corpora. Its curve is steeper, however, and at the largest size it is a little ahead with every seed.
 #
 # The claim that we set out to test has two parts: the neural system starts behind, and it gains more from more text. The next chart shows each part as a difference in BLEU. Its **confidence interval** is the range that holds 95% of the differences when the bootstrap resamples both the seeds and the test sentences.
 
