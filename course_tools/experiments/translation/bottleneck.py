@@ -1,41 +1,51 @@
 """Does attention help most on long inputs?
 
 Captions are short, so long inputs are made by joining them, in training and in testing. Every
-length is tested on the same captions: only how many come at once differs.
+length is tested on the same captions: only how many come at once differs. Single captions are also
+scored in two groups, the shortest third and the longest.
 """
 
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import torch
 
 from course_kit.data.corpora import load_parallel
 from course_kit.data.text import Pair
 from course_kit.findings import Finding, condition_name
 from course_kit.scale import held_out_size
-from course_kit.translation.recipe import Recipe, train_translator
-from course_kit.translation.scores import bleu
+from course_kit.translation.recipe import Recipe
 from course_lib.models import RNNConfig, TransformerConfig
 from course_lib.training import Settings
-from course_tools.experiments.runs import resumable
+from course_tools.experiments.conditions import Condition, Run, run_conditions
+from course_tools.experiments.contrasts import Contrast, Scores, bleu, conclude, scores_of
+from course_tools.experiments.convergence import Schedule
+from course_tools.experiments.translators import (
+    batches_of,
+    learn_subwords,
+    tested,
+    train_to_convergence,
+)
 
 CLAIM = "Attention helps most on long sentences (Bahdanau, Cho and Bengio 2015)."
-RULE = (
-    "For every seed, the LSTM with attention beats the one without at every length, and the ratio "
-    "of their BLEU scores is larger on the longest inputs than on the shortest."
-)
 LENGTHS = (1, 2, 3, 4)  # captions in one input
-# Steps, tokens in a batch, subwords a side, the LSTMs' width, the Transformer's width.
-SIZES = {
-    "smoke": (10, 256, 600, 32, 32),
-    "binder": (300, 1024, 2000, 192, 128),
-    "laptop": (600, 1024, 2000, 192, 128),
-    "full": (2000, 1024, 2000, 192, 128),
-    "gpu": (4000, 4096, 6000, 768, 512),
-}
-# The better of two for each model, by validation loss after 500 steps at the `full` widths:
-# 1e-2 or 2e-2 for the LSTMs, and 3e-3 or 6e-3 for the Transformer.
-LEARNING_RATES = {"LSTM": 2e-2, "LSTM + attention": 1e-2, "Transformer": 3e-3}
+BLOCK = 12  # captions that are resampled together: a multiple of every length
+PLAIN, ATTENTION, TRANSFORMER = "LSTM", "LSTM + attention", "Transformer"
+CONTRASTS = [
+    Contrast("one caption: attention's gain", [f"{ATTENTION} @ 1"], [f"{PLAIN} @ 1"], 1.0),
+    Contrast(
+        "attention's gain on four captions − on one",
+        [f"{ATTENTION} @ 4", f"{PLAIN} @ 1"],
+        [f"{PLAIN} @ 4", f"{ATTENTION} @ 1"],
+        1.0,
+    ),
+]
+# The better of two for each model, by validation loss after 500 updates: 1e-2 or 2e-2 for the
+# LSTMs, and 3e-3 or 6e-3 for the Transformer.
+LEARNING_RATES = {PLAIN: 2e-2, ATTENTION: 1e-2, TRANSFORMER: 3e-3}
 
 
 def join(pairs: Sequence[Pair], count: int) -> list[Pair]:
@@ -49,71 +59,62 @@ def all_lengths(pairs: Sequence[Pair]) -> list[Pair]:
     return [p for n in LENGTHS for p in join(random.Random(n).sample(pairs, len(pairs)), n)]
 
 
-def recipes(scale: str) -> dict[str, Recipe]:
-    """The conditions see the same batches for the same number of steps."""
-    steps, max_tokens, vocab, lstm_dim, dim = SIZES[scale]
-    large = scale == "gpu"
-    lstm = RNNConfig(vocab, vocab, lstm_dim, dropout=0.3 * large)
-    models: dict[str, RNNConfig | TransformerConfig] = {
-        "LSTM": lstm,
-        "LSTM + attention": replace(lstm, attention=True),
-        "Transformer": TransformerConfig(
-            vocab, vocab, dim, feed_forward=4 * dim, dropout=0.3 * large, tie="none"
-        ),
-    }
+def in_blocks(scores: Scores, length: int) -> Scores:
+    """One test item for each `BLOCK`, so that the items of all lengths hold the same captions."""
+    seeds, _, numbers = scores.rows.shape
+    return scores._replace(rows=scores.rows.reshape(seeds, -1, BLOCK // length, numbers).sum(2))
+
+
+def configs(scale: str) -> dict[str, RNNConfig | TransformerConfig]:
+    """The three models have about the same number of weights."""
+    vocab, lstm_dim, dim = (600, 32, 32) if scale == "smoke" else (2000, 192, 128)
     return {
-        condition: Recipe(
-            model, Settings(steps, LEARNING_RATES[condition] / (4 if large else 1), 0.2), max_tokens
-        )
-        for condition, model in models.items()
+        PLAIN: RNNConfig(vocab, vocab, lstm_dim),
+        ATTENTION: RNNConfig(vocab, vocab, lstm_dim, attention=True),
+        TRANSFORMER: TransformerConfig(vocab, vocab, dim, feed_forward=4 * dim, tie="none"),
     }
-
-
-def holds(results: dict[str, list[float]]) -> bool:
-    plain = zip(*(results[condition_name("LSTM", n)] for n in LENGTHS), strict=True)
-    attending = zip(*(results[condition_name("LSTM + attention", n)] for n in LENGTHS), strict=True)
-    return all(
-        all(a > p for a, p in zip(with_it, without, strict=True))
-        and with_it[-1] * without[0] > with_it[0] * without[-1]
-        for with_it, without in zip(attending, plain, strict=True)
-    )
 
 
 def run(scale: str, seeds: list[int], work: Path) -> Finding:
-    corpus = load_parallel("multi30k", "de", "en")
-    train, valid = all_lengths(corpus.train), all_lengths(corpus.valid[:120])
-    test = corpus.test[: held_out_size(scale) // 12 * 12]  # a multiple of every length
-    results: dict[str, list[float]] = {}
-    parameters = {}
-    for seed in seeds:
-        for condition, recipe in recipes(scale).items():
-            checkpoint = work / f"{corpus.name} {scale} {condition} {seed}.safetensors"
-            with resumable(
-                f"{condition}, seed {seed}", recipe.settings.steps, checkpoint
-            ) as options:
-                translator, _ = train_translator(recipe, train, valid, seed=seed, **options)
-            parameters[condition] = sum(weight.numel() for weight in translator.model.parameters())
-            for n in LENGTHS:
-                sources, references = zip(*join(test, n), strict=True)
-                score = bleu(translator.translate(sources, beam=1), references)
-                results.setdefault(condition_name(condition, n), []).append(round(score.value, 2))
+    corpus, size = load_parallel("multi30k", "de", "en"), held_out_size(scale)
+    training, valid = all_lengths(corpus.train), all_lengths(corpus.valid[: size // 6])
+    test = corpus.test[: size // BLOCK * BLOCK]
+    by_length, third = sorted(test, key=lambda pair: len(pair[0].split())), len(test) // 3
+    tests = {str(n): join(test, n) for n in LENGTHS}
+    tests |= {"shortest third": by_length[:third], "longest third": by_length[-third:]}
+
+    def train(config: RNNConfig | TransformerConfig, schedule: Schedule, seed: int, _: Path) -> Run:
+        subwords = learn_subwords(corpus.train, config.source_vocab)
+        torch.manual_seed(seed)
+        model = replace(config, dropout=schedule.dropout)
+        recipe = Recipe(model, Settings(schedule.max_updates), schedule.max_tokens)
+        translator = recipe.build(*subwords)
+        batches = batches_of(translator, training, schedule, seed)
+        found = train_to_convergence(translator, batches, [valid], schedule)
+        parameters = sum(weight.numel() for weight in translator.model.parameters())
+        return found | tested(translator, tests, beam=1) | {"parameters": parameters}
+
+    conditions = {
+        name: Condition(
+            (corpus, len(test), config),
+            partial(train, config),
+            [Schedule(LEARNING_RATES[name], 0.1, 1024, 400, 2400, 32_000)],
+        )
+        for name, config in configs(scale).items()
+    }
+    runs = run_conditions(conditions, scale, seeds, work)
+    others = scores_of(runs, bleu)
+    joined = {
+        condition_name(x, n): in_blocks(others.pop(condition_name(x, n)), n)
+        for x in runs
+        for n in LENGTHS
+    }
     details = {
         "x": "captions joined into one input",
         "search": "greedy",
-        "signature": score.signature,
-        "steps": recipe.settings.steps,
-        "max_tokens": recipe.max_tokens,
-        "parameters": parameters,
+        "parameters": {name: found[0]["parameters"] for name, found in runs.items()},
     }
-    return Finding(
-        "bottleneck",
-        CLAIM,
-        RULE,
-        "BLEU",
-        corpus.name,
-        scale,
-        seeds,
-        results,
-        holds(results),
-        details,
-    )
+    return conclude(
+        "bottleneck", CLAIM, CONTRASTS, joined, runs, metric="BLEU", data=corpus.name,
+        scale=scale, seeds=seeds, details=details, other_scores=others,
+    )  # fmt: skip
