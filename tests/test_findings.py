@@ -110,16 +110,6 @@ def test_a_recorded_verdict_follows_from_its_numbers(name):
         assert (finding.rule, finding.holds) == (module.RULE, module.holds(finding.arms))
 
 
-@pytest.mark.parametrize(
-    ("attending", "verdict"),
-    [([20, 19, 18, 17], True), ([20, 16, 12, 8], False), ([9, 9, 9, 9], False)],
-)
-def test_the_bottleneck_rule(attending, verdict):
-    lines = {"LSTM": [10, 8, 6, 4], "LSTM + attention": attending}
-    results = {f"{line} @ {n}": [y] for line, ys in lines.items() for n, y in enumerate(ys, 1)}
-    assert bottleneck.holds(results) is verdict
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_the_rows_of_a_search_add_up_to_its_error_in_both_directions(seed):
     a, noise = torch.randn(2, 50, 4, generator=torch.Generator().manual_seed(seed))

@@ -1135,7 +1135,7 @@ rows, citation = published("bahdanau2015")
 show_table(rows, citation)
 
 # %% [markdown]
-# Captions are too short to show this, so we joined one to four of them into each input, in training and in testing. Every point below is scored on the *same* captions. We compare three models: a plain LSTM as in lesson 07, an LSTM with attention, and a Transformer. Each was trained with three seeds, on the same batches and for the same number of steps.
+# Captions are too short to show this, so we joined one to four of them into each input, in training and in testing. Every point below is scored on the *same* captions. We compare three models: a plain LSTM as in lesson 07, an LSTM with attention, and a Transformer. They have about the same number of weights. Each was trained with three seeds, until its validation BLEU stopped improving.
 
 # %% slides=true tags=["skip-execution"]
 bottleneck = load_finding("bottleneck")  # scores recorded from longer runs
@@ -1148,11 +1148,27 @@ line_chart(
 )
 
 # %% [markdown]
-# The claim holds here too. The plain LSTM is far behind on single captions, and falls further as its one vector has to encode more. (It is also worse than lesson 07's LSTM, which has larger states and is trained on single captions only.) The second LSTM is the same network with attention added, and its line does not
-# fall. (It even rises a little, which need not mean better translation: in joined captions, BLEU also counts easy n-grams across the joins, such as *. A man*.) Our gap is much wider than the paper's, most likely because our plain LSTM's context vector is far smaller and our training far shorter.
+# The plain LSTM is far behind on single captions, and falls further as its one vector has to encode more. (It is also much worse than lesson 07's LSTM, which has larger states and is trained on single captions only.) The second LSTM is the same network with attention added, and its line does not fall. It even rises, which need not mean better translation: in joined captions, BLEU also counts easy n-grams across the joins, such as *. A man*.
 #
-# The Transformer does **not** win: with models this small and training this short, the LSTM with attention is ahead at every length. One likely reason is that an LSTM has an **inductive bias**, an assumption built into its architecture, that neighbouring tokens matter most. A Transformer has to learn this from the positional encoding.
-# Vaswani et al. showed the Transformer's advantage on millions of sentence pairs, with GPUs to compute all positions at once. On small data, the important step is attention itself.
+# Could the differences be chance? Other seeds and other test captions would give other scores. The next chart shows two differences in BLEU: the gain from attention on one caption, and how much larger that gain is on four. Each has a 95% **confidence interval**, which we get by scoring many random samples of the seeds and the test captions. The claim holds if both intervals lie above zero.
+
+# %% slides=true tags=["skip-execution"]
+interval_chart(bottleneck, title="Attention helps, and it helps more on joined captions").show()
+
+# The same models on single captions, grouped by the length of the source.
+rows = []
+for model_name in bottleneck.lines():
+    row = {"model": model_name}
+    for group in ("shortest third", "longest third"):
+        seed_scores = bottleneck.details["other scores"][f"{model_name} @ {group}"]
+        row[group] = f"{sum(seed_scores) / len(seed_scores):.1f}"
+    rows.append(row)
+show_table(rows, "Recorded on Multi30k: BLEU of the same runs on single captions, as a mean")
+
+# %% [markdown]
+# The claim holds for joined captions, with two cautions. First, only about half of the extra gain comes from the fall of the plain LSTM. The rest comes from the rise of the other line. Second, the table shows no such effect among single captions: attention gains no more on the longest third than on the shortest. Even a long caption is a short sentence, and our plain LSTM is already poor on the shortest ones. Its gap to attention is much wider than the paper's, probably because its context vector is far smaller.
+#
+# The Transformer does **not** win. It is close to the LSTM with attention on single captions, and further behind on joined ones. We tried only two learning rates for each model, so do not take this as a general ranking. Another possible reason is that an LSTM has an **inductive bias**, an assumption built into its architecture, that neighbouring tokens matter most. A Transformer has to learn this from the positional encoding. Vaswani et al. showed the Transformer's advantage on millions of sentence pairs, with GPUs to compute all positions at once. On our small corpus, the important step is attention itself.
 #
 # ### Is a wider beam always better?
 #
@@ -1177,7 +1193,7 @@ interval_chart(beam_finding, title="The beam's gain on the whole test set, with 
 
 
 # %% [markdown]
-# With the penalty we see what they saw: most of the gain comes with the second hypothesis, and then the line is flat. The ranges of the three samples overlap, because some samples are easier than others for *every* search. So the second chart compares two searches on the *same* samples, and on many more of them. It gives the range that holds 95% of the differences, a *confidence interval*. The whole range is above zero, so the beam's gain is unlikely to be chance.
+# With the penalty we see what they saw: most of the gain comes with the second hypothesis, and then the line is flat. The ranges of the three samples overlap, because some samples are easier than others for *every* search. So the second chart compares two searches on the *same* samples, and on many more of them. Its 95% confidence interval lies above zero, so the beam's gain is unlikely to be chance.
 #
 # Without the penalty, the widest beam is worse than greedy decoding. The search has not failed. It finds sentences to which the model gives a higher probability, and those are too short. Stahlberg and Byrne (2019) ran an exact search: for more than half of their
 # sentences, the model's most probable translation was the empty one.
