@@ -9,6 +9,7 @@ from course_kit.files import ASSETS
 from course_kit.findings import FINDINGS, Finding, decimals, lines_of, load_finding
 from course_kit.published import published
 from course_tools.experiments.chart import findings_chart
+from course_tools.experiments.convergence import PATIENCE
 
 _OPENING = """\
 <!-- Written by `course build` from course_kit/assets/findings/. Make changes there. -->
@@ -25,6 +26,10 @@ A **contrast** is a difference between conditions that the claim says is above z
 below zero, and is otherwise **inconclusive**. A finding without intervals has a rule of its own,
 and is inconclusive if it fails that rule. The findings have different measures, so the chart
 divides each difference by the smallest one that would matter, which was chosen before the run.
+
+A run that trains **to convergence** stops when {patience} validations in a row bring no better
+score. It then goes on from its best weights for a short cool-down, in which the learning rate falls
+to zero. The cool-down counts among its updates, so the best update is often the last.
 
 **Published** figures are the papers' own, from far larger models and mostly from other test sets:
 compare the order of the conditions, not the numbers. **Recorded** figures are ours: the mean and,
@@ -58,7 +63,7 @@ def findings_page() -> str:
     holding = sum(finding.holds for finding, _ in findings)
     head = ["Finding", "The claim", "Published", "Recorded", "Our data", "Holds"]
     parts = [
-        _OPENING.format(holding=holding, count=len(findings)),
+        _OPENING.format(holding=holding, count=len(findings), patience=PATIENCE),
         _table(head, (_row(*each) for each in findings)),
         *(_section(*each) for each in findings),
     ]

@@ -864,7 +864,7 @@ for size, pairs in subsets.items():
     figure.show(chart)
 
 # %% [markdown]
-# The statistical system is far ahead. The neural system needs roughly ten times as much text to match it. It has to learn from examples that the output depends on the source at all, while the statistical system has that assumption built in. But between the last two sizes, the neural curve is the steeper one. (We train the neural system only briefly here. Section 7 shows what it reaches when training goes on until it stops improving.)
+# The statistical system is far ahead. The neural system needs roughly ten times as much text to match its first point. A likely reason is that it has to learn from examples that the output depends on the source at all, while the statistical system has that assumption built in. But between the last two sizes, the neural curve is the steeper one. (We train the neural system only briefly here. Section 7 shows what it reaches when training goes on until it stops improving.)
 #
 # Which of these differences are statistically significant? Your bootstrap compares each of the other two systems with the plain statistical system.
 
@@ -1006,7 +1006,7 @@ for name, line in finding.lines().items():
 
 line_chart(
     recorded,
-    title="Trained to convergence, the neural system catches up",
+    title="With more text and longer training, the neural system catches up",
     caption=finding.caption,
     x_title="English words of parallel text",
     y_title="BLEU",
@@ -1118,7 +1118,7 @@ chart.update_xaxes(title="language")
 # %% [markdown]
 # In both directions, Norwegian, Danish, Portuguese, French and Spanish lead, and Korean and Japanese come last. (BLEU counts words, so scores *into different languages* compare only roughly.) Yet these directions are among those with the most data. Among 26 languages there are $26 \times 25 = 650$ directions, and only 50 involve English. Most of the others score between 5 and 25, except between closely related languages such as Danish and Norwegian. Many had too little text to train on at all. Christof Monz's lecture *Cross-Lingual NLP*, where we read these figures, judges 86% of the directions to be poor.
 #
-# There are two causes. Most directions have little parallel text: of WikiMatrix's 135 million pairs, a quarter have English on one side, and the rest are spread over some 1,500 other language pairs. And a model for one direction generalises little beyond its own training text, and shares nothing with the model for another direction. The Turkish system must learn to write English from scratch, although the French one already knows how. Reusing that knowledge is called **transfer learning**, and is [lesson 10](../10_parent_child/10_parent_child.ipynb)'s subject.
+# Two causes are likely. Most directions have little parallel text: of WikiMatrix's 135 million pairs, a quarter have English on one side, and the rest are spread over some 1,500 other language pairs. And a model for one direction generalises little beyond its own training text, and shares nothing with the model for another direction. The Turkish system must learn to write English from scratch, although the French one already knows how. Reusing that knowledge is called **transfer learning**, and is [lesson 10](../10_parent_child/10_parent_child.ipynb)'s subject.
 #
 # ## 8. Check your understanding
 #

@@ -701,7 +701,9 @@ spanish = Subwords.learn(spanish_text, recipe.model.source_vocab)
 data
 
 # %% [markdown]
-# Your `remap` gives out the free rows in the order of the child's list, so that order matters. BPE learns common subwords first, so the first free rows are usually the best trained. We put the child's most common subwords first, to give them those rows.
+# Your `remap` gives out the free rows in the order of the child's list, so that order matters. BPE gives the first rows to common subwords. The parent saw those most often, so the first free rows are probably the best trained. We put the child's most common subwords first, to give them those rows.
+#
+# We leave out the child's subwords that never occur in its text, so that they do not take good rows. (BPE keeps every piece that it merged, even one that now occurs only inside longer subwords.)
 
 # %% tags=["skip-execution"]
 french_pieces = parent.source.pieces(range(len(parent.source)))
@@ -712,11 +714,13 @@ def remapped_weights(subwords: Subwords, sentences: list[str]) -> dict[str, Tens
     """The parent's weights, with source embeddings for a child's subwords."""
     counts = Counter(i for sentence in sentences for i in subwords.encode(sentence))
     pieces = subwords.pieces(range(len(subwords)))
-    # List the subwords that occur, and the reserved ones, such as <s>, which keep their rows.
-    listed = [i for i, piece in enumerate(pieces) if counts[i] > 0 or piece.startswith("<")]
-    listed.sort(key=lambda i: -counts[i])
+    # List the subwords that occur, and the special tokens, such as <s>, which keep their rows.
+    ids = [i for i, piece in enumerate(pieces) if counts[i] > 0 or piece.startswith("<")]
+    ids.sort(key=lambda i: -counts[i])  # the most common first
     table = french_table[: len(pieces)].clone()  # any row will do for a subword that never occurs
-    table[listed] = student.remap(french_table, french_pieces, subwords.pieces(listed))
+    # Put each remapped row at its subword's id.
+    table[ids] = student.remap(french_table, french_pieces, subwords.pieces(ids))
+    # All of the parent's weights, with this one table replaced.
     return parent.model.state_dict() | {"source_embedding.weight": table}
 
 

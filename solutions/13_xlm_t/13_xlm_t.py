@@ -1155,7 +1155,7 @@ interval_chart(finding, title="Ours: what the pretrained weights add")
 #
 # ### Do multilingual training and the temperature help?
 #
-# This experiment uses corpora of the same kinds and sizes as in section 7. It compares three bilingual models with one many-to-English model, at two temperatures. Every model trains until its validation BLEU stops improving, and has three seeds.
+# This experiment uses corpora of the same kinds and sizes as in section 7. It compares three bilingual models with one many-to-English model, at two temperatures: $T = 1$, and one that rises from 1 to 5 (T → 5 in the charts). Every model trains until its validation BLEU stops improving, and has three seeds.
 #
 # The models cannot start from our small encoder, because it has already read Multi30k's French captions with their translations. So they start from random weights. They are LSTMs with attention, as in [lesson 08](../08_transformer/08_transformer.ipynb), because those train fastest. The claim is that the higher temperature helps French, which has the smallest corpus.
 
@@ -1193,9 +1193,9 @@ for condition, by_direction in means.items():
 show_table(rows, "Recorded: the means of the same runs")
 
 # %% [markdown]
-# The claim **holds**. **Compared with $T = 1$, the higher temperature gives French about four points more, and German four less.** This is the trade-off that you saw in the playground. Spanish gains a little too.
+# The claim **holds**. **Compared with $T = 1$, the higher temperature gives French about four points more, and German four less.** You saw the cause in the playground: French is sampled more often, and German less. (These runs also used less dropout and stopped earlier, which may explain part of German's loss.) Spanish's mean rises too, but its seeds vary widely.
 #
-# Now compare with the bilingual models. French gains from sharing a model even at $T = 1$. A likely reason is that the German pairs are captions too, and teach the same kind of English. Spanish has everyday sentences, and at neither temperature does its mean beat its bilingual model's. So one shared model is not better for every language.
+# Now compare with the bilingual models. French gains from sharing a model even at $T = 1$. A likely reason is that the German pairs are captions too, and teach the same kind of English. Spanish has everyday sentences, and the shared model does not beat the bilingual one on it, at either temperature. So one shared model is not better for every language.
 #
 # The win ratio prefers $T = 1$, because it counts German's tiny lead as a whole win, and Spanish's tiny loss at the higher temperature as a whole loss. Both differences are smaller than those between seeds. With so few directions, always read the scores beside the ratio.
 #
