@@ -991,8 +991,8 @@ def show_recorded(name: str, title: str) -> None:
     grouped = any(" @ " in condition for condition in finding.arms)
     bars = finding.lines() if grouped else {"ours": finding.arms}
     bar_chart(bars, title=title, caption=finding.caption, y_title="test BLEU").show()
-    if finding.contrasts:  # differences between conditions, with confidence intervals
-        interval_chart(finding, title="The differences between these conditions").show()
+    # The differences between conditions, with their confidence intervals.
+    interval_chart(finding, title="The differences between these conditions").show()
 
 
 # Our name for each system -> its column in the paper's table.
