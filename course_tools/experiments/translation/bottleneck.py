@@ -44,8 +44,9 @@ CONTRASTS = [
     ),
 ]
 # The better of two for each model, by validation loss after 500 updates: 1e-2 or 2e-2 for the
-# LSTMs, and 3e-3 or 6e-3 for the Transformer.
-LEARNING_RATES = {PLAIN: 2e-2, ATTENTION: 1e-2, TRANSFORMER: 3e-3}
+# LSTMs, and 3e-3 or 6e-3 for the Transformer. A high rate can look best early and end worst, so
+# the baseline also tries a low one to convergence.
+LEARNING_RATES = {PLAIN: (2e-2, 5e-3), ATTENTION: (1e-2,), TRANSFORMER: (3e-3,)}
 
 
 def join(pairs: Sequence[Pair], count: int) -> list[Pair]:
@@ -98,7 +99,7 @@ def run(scale: str, seeds: list[int], work: Path) -> Finding:
         name: Condition(
             (corpus, len(test), config),
             partial(train, config),
-            [Schedule(LEARNING_RATES[name], 0.1, 1024, 400, 2400, 32_000)],
+            [Schedule(rate, 0.1, 1024, 400, 2400, 32_000) for rate in LEARNING_RATES[name]],
         )
         for name, config in configs(scale).items()
     }
