@@ -1148,7 +1148,7 @@ line_chart(
 )
 
 # %% [markdown]
-# The plain LSTM is far behind on single captions, and falls further on joined ones, probably because its one vector has to encode more. (It is also much worse than lesson 07's LSTM, which has larger states and is trained on single captions only.) The second LSTM is the same network with attention added, and its line does not fall. It even rises, which need not mean better translation: in joined captions, BLEU also counts easy n-grams across the joins, such as a full stop followed by *A man*.
+# The plain LSTM is far behind on single captions, and falls further on joined ones, probably because its one vector has to encode more. (It is also worse than lesson 07's LSTM, which has larger states and is trained on single captions only.) The second LSTM is the same network with attention added, and its line does not fall. It even rises, which need not mean better translation: in joined captions, BLEU also counts easy n-grams across the joins, such as a full stop followed by *A man*.
 #
 # Could the differences be chance? Other seeds and other test captions would give other scores. The next chart shows two differences in BLEU: the gain from attention on one caption, and how much larger that gain is on four. Each has a 95% **confidence interval**, a range of plausible values for the difference. We get it by scoring many random samples of the seeds and the test captions. The claim holds if both intervals lie above zero.
 
@@ -1166,7 +1166,9 @@ for model_name in bottleneck.lines():
 show_table(rows, "Recorded on Multi30k: BLEU of the same runs on single captions, as a mean")
 
 # %% [markdown]
-# The claim holds for joined captions, with two cautions. First, only about half of the extra gain comes from the fall of the plain LSTM. The rest comes from the rise of the other line. Second, the table shows no such effect among single captions: attention gains no more on the longest third than on the shortest. Even a long caption is a short sentence, and our plain LSTM is already poor on the shortest ones. Its gap to attention is much wider than the paper's, probably because its context vector is far smaller.
+# The claim **holds**. Most of the extra gain on four captions comes from the fall of the plain LSTM, and about a quarter from the rise of the other line. The table checks the claim without any joining. From the shortest captions to the longest, the plain LSTM loses more than the one with attention does. This effect is small, but even a long caption is a short sentence.
+#
+# Our gap between the two LSTMs is much wider than the paper's, probably because our plain LSTM's context vector is far smaller.
 #
 # The Transformer does **not** win. It is close to the LSTM with attention on single captions, and further behind on joined ones. Too little tuning may explain the gap: we tried only two learning rates for the Transformer. Another possible reason is that an LSTM has an **inductive bias**, an assumption built into its architecture, that neighbouring tokens matter most. A Transformer has to learn this from the positional encoding. Vaswani et al. showed the Transformer's advantage on millions of sentence pairs, with GPUs to compute all positions at once. On our small corpus, the important step is attention itself.
 #
