@@ -1166,7 +1166,7 @@ for model_name in bottleneck.lines():
 show_table(rows, "Recorded on Multi30k: BLEU of the same runs on single captions, as a mean")
 
 # %% [markdown]
-# The claim **holds**. Most of the extra gain on four captions comes from the fall of the plain LSTM, and about a quarter from the rise of the other line. The table checks the claim without any joining. From the shortest captions to the longest, the plain LSTM loses more than the one with attention does. This effect is small, but even a long caption is a short sentence.
+# The claim **holds**. Most of the extra gain on four captions comes from the fall of the plain LSTM, and about a quarter from the rise of the other line. The table checks the claim without any joining. From the shortest captions to the longest, the plain LSTM loses more than the one with attention does. We have no interval for this effect. It is small, but even a long caption is a short sentence.
 #
 # Our gap between the two LSTMs is much wider than the paper's, probably because our plain LSTM's context vector is far smaller.
 #
