@@ -95,7 +95,9 @@ def run(scale: str, seeds: list[int], work: Path) -> Finding:
     counting = {str(n): partial(statistical, n) for n in budgets}
     found = scores_of(runs | run_seeds(counting, (corpus, size), seeds, work), bleu)
     scores = {
-        condition_name(x, n): found[condition_name(x, n) if x == NEURAL else f"{n} @ {x}"]
+        condition_name(x, n): found[
+            condition_name(x, n) if x == NEURAL else condition_name(str(n), x)
+        ]
         for n in budgets
         for x in SYSTEMS
     }
