@@ -25,7 +25,7 @@ from course_lib.training import evaluate
 from course_tools.cli.learning import reproduce
 from course_tools.experiments import experiment
 from course_tools.experiments.conditions import run_seeds
-from course_tools.experiments.contrasts import Scores, bleu, mean
+from course_tools.experiments.contrasts import Scores, bleu, mean, perplexity
 from course_tools.experiments.embeddings import embedding_alignment, laser_zero_shot, margin
 from course_tools.experiments.encoders import evaluation, related_lm
 from course_tools.experiments.runs import run_once, training_into
@@ -175,7 +175,7 @@ def test_the_rows_of_a_perplexity_add_up_to_the_mean_loss():
     examples = related_lm._examples(encoder, {1: sentences})
     batches = Batches(examples, 4096, Collator(len(encoder.subwords), "clm", language_dropout=0))
     loss = evaluate(encoder.model, batches, token_loss)
-    assert np.log(related_lm.perplexity(total)) == pytest.approx(loss, rel=1e-4)
+    assert np.log(perplexity(total)) == pytest.approx(loss, rel=1e-4)
 
 
 def test_a_captions_label_is_its_first_whole_word_that_is_one():

@@ -1,5 +1,6 @@
 """From each test item's result to paired differences, their intervals, and a verdict."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -26,6 +27,11 @@ def bleu(total: NDArray) -> float:
 def mean(total: NDArray) -> float:
     """For rows [a score, 1]."""
     return float(total[0] / total[1])
+
+
+def perplexity(total: NDArray) -> float:
+    """For rows [the sum of some tokens' losses, their number]."""
+    return math.exp(mean(total))
 
 
 class Scores(NamedTuple):

@@ -1,101 +1,95 @@
 """Which noise is the best pretraining for another task?
 
-Each noise's own loss says only how hard it is to undo. So small BARTs are pretrained on the same
-passages for the same steps, and are then all fine-tuned to turn an abstract's key sentence into its
-summary.
+Each noise's own loss says only how hard it is to undo. So BARTs of the shipped one's size read the
+same passages for its number of updates. Each is then fine-tuned to convergence on two tasks:
+summarising an abstract, and finding the answer to a question.
 """
 
-import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from course_kit.bart.denoising import CONDITIONS, EXAMPLE, SINGLE_NOISES, denoise
 from course_kit.bart.pretrained import BART_BASE, PretrainedBart
-from course_kit.bart.pretraining import bart_recipe, new_denoiser, pretrain_denoiser
-from course_kit.bart.tasks import summary_recipe
-from course_kit.data.english import Abstract, load_abstracts, load_english
-from course_kit.findings import Finding
+from course_kit.bart.pretraining import BartRecipe, bart_recipe, new_denoiser, pretrain_denoiser
+from course_kit.data.english import load_abstracts, load_english
+from course_kit.data.tasks import load_task
+from course_kit.findings import Finding, condition_name
 from course_kit.huggingface import pretrained_for_scale
 from course_kit.scale import held_out_size
-from course_kit.training import train
-from course_kit.translation.translator import encode_pairs
-from course_lib.data.batching import Batches
+from course_kit.training.progress import progress_bar
 from course_lib.objectives.noising import Noise
-from course_lib.objectives.translation import translation_loss
-from course_lib.training import evaluate
-from course_tools.experiments.runs import run_once
+from course_tools.experiments.bart import downstream
+from course_tools.experiments.bart.train_bart import RECIPE
+from course_tools.experiments.conditions import Run, run_seeds
+from course_tools.experiments.contrasts import Contrast, conclude, mean, perplexity, scores_of
+from course_tools.experiments.convergence import Schedule
 
 CLAIM = (
     "Text infilling is the best single noise, and rotation and permutation alone are poor "
     "(Lewis et al. 2020)."
 )
-RULE = (
-    "For every seed, infilling gives a lower perplexity after fine-tuning than any other single "
-    "noise, and rotation and permutation give the two highest."
-)
+QA = "answer F1"
+CONTRASTS = [
+    *(
+        Contrast(f"summaries' perplexity: {x} − infilling", [x], ["infilling"], 2.0)
+        for x in ("masking", "deletion", "rotation", "permutation")
+    ),
+    *(
+        Contrast(f"{QA}: infilling − {x}", [f"infilling @ {QA}"], [f"{x} @ {QA}"], 2.0)
+        for x in ("rotation", "permutation")
+    ),
+]
+COMPARED = ("no pretraining", *SINGLE_NOISES)
+SUMMARIES = Schedule(1e-3, 0.1, 2048, 40, 120, 3000)
+ANSWERS = Schedule(1e-3, 0.1, 1536, 60, 120, 4000)
 
 
-def holds(results: dict[str, list[float]]) -> bool:
-    return all(
-        infilling < min(masking, deletion) and max(masking, deletion) < min(whole)
-        for masking, deletion, infilling, *whole in zip(
-            *(results[x] for x in SINGLE_NOISES), strict=True
-        )
-    )
+def pretraining(scale: str) -> BartRecipe:
+    """The shipped BART's recipe with longer passages, or else the lesson's."""
+    if scale in ("full", "gpu"):
+        return replace(RECIPE, passage=downstream.SUBWORDS)
+    return bart_recipe(scale)
 
 
 def run(scale: str, seeds: list[int], work: Path) -> Finding:
-    texts, abstracts = load_english(), load_abstracts()
-    recipe, tuning, size = bart_recipe(scale), summary_recipe(scale), held_out_size(scale)
+    texts, abstracts, size = load_english(), load_abstracts(), held_out_size(scale)
+    parts = abstracts.train, abstracts.valid[: size // 5], abstracts.test[:size]
+    questions, recipe = load_task("xquad", 6 * size, size, ["en"]), pretraining(scale)
+    questions = replace(questions, valid=questions.valid[: size // 4])
 
-    def measure(kinds: tuple[str, ...], seed: int, callback: Any, **_: Any) -> dict[str, float]:
-        def batches(part: list[Abstract]) -> Batches:
-            pairs = [(x.sentences[x.key], x.summary) for x in part]
-            examples = encode_pairs(pairs, bart.source, bart.target)
-            fitting = [x for x in examples if max(map(len, x)) < bart.model.max_length]
-            return Batches(fitting, tuning.max_tokens, seed=seed)
-
-        bart, found = new_denoiser(recipe.model, texts.train, seed), {}
+    def train(kinds: tuple[str, ...], seed: int) -> Run:
+        bart, found = new_denoiser(recipe.model, texts.train, seed), dict[str, Any]()
         if kinds:
-            history = pretrain_denoiser(
-                bart,
-                texts.train,
-                texts.valid[:20],
-                Noise(kinds),
-                recipe,
-                seed=seed,
-                callback=callback,
-            )
+            with progress_bar("pretraining", recipe.settings.steps) as callback:
+                history = pretrain_denoiser(
+                    bart, texts.train, texts.valid[:20], Noise(kinds), recipe,
+                    seed=seed, callback=callback,
+                )  # fmt: skip
             found["own loss"] = round(history.curves["validation"][-1][1], 2)
-        train(bart.model, batches(abstracts.train), translation_loss, tuning.settings)
-        loss = evaluate(bart.model, batches(abstracts.test[:size]), translation_loss)
-        return found | {"perplexity": round(math.exp(loss), 2)}
-
-    key, steps = (texts.name, recipe, tuning, size), recipe.settings.steps
-    runs = {
-        condition: [
-            run_once(work, f"{condition}, seed {s}", steps, key, partial(measure, kinds, s))
-            for s in seeds
-        ]
-        for condition, kinds in CONDITIONS.items()
-    }
-    results = {condition: [x["perplexity"] for x in found] for condition, found in runs.items()}
-    details: dict[str, Any] = {
-        "own loss": {
-            condition: [x["own loss"] for x in runs[condition]]
-            for condition in CONDITIONS
-            if CONDITIONS[condition]
+        return found | {
+            "summaries": downstream.summarise(bart, parts, SUMMARIES.at(scale), seed),
+            "answers": downstream.answer(bart, questions, ANSWERS.at(scale), seed),
         }
+
+    key = texts.name, recipe, SUMMARIES, ANSWERS, size
+    found = run_seeds({x: partial(train, CONDITIONS[x]) for x in COMPARED}, key, seeds, work)
+    summaries, answers = (
+        {name: [x[task] | {"seed": x["seed"]} for x in found[name]] for name in found}
+        for task in ("summaries", "answers")
+    )
+    answers = {condition_name(name, QA): runs for name, runs in answers.items()}
+    details: dict[str, Any] = {
+        "own loss": {name: [x["own loss"] for x in found[name]] for name in SINGLE_NOISES}
     }
     if pretrained_for_scale(texts, scale):  # for lessons that cannot run it
         pretrained = PretrainedBart(BART_BASE)
         details["bart-base"] = {
-            condition: denoise(pretrained, EXAMPLE, Noise(x))
-            for condition, x in CONDITIONS.items()
-            if x
+            name: denoise(pretrained, EXAMPLE, Noise(x)) for name, x in CONDITIONS.items() if x
         }
-    metric = "perplexity per subword of the summaries"
-    return Finding(
-        "noises", CLAIM, RULE, metric, texts.name, scale, seeds, results, holds(results), details
-    )
+    return conclude(
+        "noises", CLAIM, CONTRASTS, scores_of(summaries, perplexity), summaries | answers,
+        metric="perplexity per subword of the summaries", data=texts.name, scale=scale,
+        seeds=seeds, details=details, other_scores=scores_of(answers, mean),
+    )  # fmt: skip

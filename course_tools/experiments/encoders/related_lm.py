@@ -5,13 +5,11 @@ translate each other. Beside either, the low-resource language is repeated until
 the text, much as XLM upsamples small languages.
 """
 
-import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import torch
-from numpy.typing import NDArray
 
 from course_kit.data.relatives import load_related_languages
 from course_kit.encoders.pretraining import new_encoder, xlm_recipe
@@ -24,7 +22,7 @@ from course_lib.devices import device_of, to_device
 from course_lib.objectives.masking import Collator, PairExample, token_loss
 from course_lib.training import evaluate
 from course_tools.experiments.conditions import Condition, Run, run_conditions
-from course_tools.experiments.contrasts import Contrast, conclude, mean, scores_of
+from course_tools.experiments.contrasts import Contrast, conclude, perplexity, scores_of
 from course_tools.experiments.convergence import Schedule, converge
 
 CLAIM = (
@@ -37,11 +35,6 @@ CONTRASTS = [Contrast(f"({x}) − ({RELATED})", [x], [RELATED], 5.0) for x in (A
 SCHEDULES = [Schedule(3e-3, dropout, 1024, 50, 200, 4000) for dropout in (0.1, 0.3)]
 MAX_SEGMENT = 40  # the most tokens that are read as one sentence
 PARTS = ("train", "related", "unrelated")
-
-
-def perplexity(total: NDArray) -> float:
-    """For rows [the sum of some tokens' losses, their number]."""
-    return math.exp(mean(total))
 
 
 def run(scale: str, seeds: list[int], work: Path) -> Finding:
