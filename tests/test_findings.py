@@ -1,4 +1,3 @@
-import itertools
 import json
 import random
 import re
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from course_kit.bart.pretraining import bart_recipe
 from course_kit.data.corpora import Corpus
 from course_kit.data.mining import MiningDataset
 from course_kit.encoders import load_encoder
@@ -28,7 +28,7 @@ from course_tools.experiments.conditions import run_seeds
 from course_tools.experiments.contrasts import Scores, bleu, mean, perplexity
 from course_tools.experiments.embeddings import embedding_alignment, laser_zero_shot, margin
 from course_tools.experiments.encoders import evaluation, related_lm
-from course_tools.experiments.runs import run_once, training_into
+from course_tools.experiments.runs import training_into
 from course_tools.experiments.translation import bottleneck
 from course_tools.experiments.xlm_t import xlm_t_init
 
@@ -98,16 +98,14 @@ def test_a_recorded_verdict_follows_from_its_numbers(name):
     count = {"within_across": 1, "xlm_t_init": 1, "freezing": 10}.get(name, 3)
     assert (finding.scale, finding.seeds) == ("full", list(range(1, count + 1)))
     assert "builtin" not in finding.data
-    if finding.contrasts:
-        assert (finding.claim, finding.verdict) == (module.CLAIM, verdict_of(finding.contrasts))
-        assert finding.holds == (finding.verdict == "holds")
-        runs = [run for each in finding.runs.values() for run in each]
-        if name in EQUAL_COMPUTE:
-            assert len({run["updates"] for run in runs}) == 1
-        else:
-            assert all(run["converged"] for run in runs)
+    assert finding.contrasts
+    assert (finding.claim, finding.verdict) == (module.CLAIM, verdict_of(finding.contrasts))
+    assert finding.holds == (finding.verdict == "holds")
+    runs = [run for each in finding.runs.values() for run in each]
+    if name in EQUAL_COMPUTE:
+        assert len({run["updates"] for run in runs}) == 1
     else:
-        assert (finding.rule, finding.holds) == (module.RULE, module.holds(finding.arms))
+        assert all(run["converged"] for run in runs)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -214,12 +212,6 @@ def test_each_condition_gets_the_runs_of_its_own_seeds(tmp_path):
     assert runs == {x: [{"made": f"{x}{s}", "seed": s} for s in (7, 4)] for x in "abc"}
 
 
-def test_a_run_is_repeated_only_with_other_settings(tmp_path):
-    calls = itertools.count()
-    runs = [run_once(tmp_path, "a/b", 1, settings, lambda **_: next(calls)) for settings in "xxyx"]
-    assert runs == [0, 0, 1, 0]
-
-
 def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tmp_path, capsys):
     with training_into(tmp_path / "de-en", 8) as options:
         options["callback"](History(8, step=8))
@@ -227,19 +219,6 @@ def test_a_shipped_model_trains_with_a_bar_and_a_checkpoint_beside_its_folder(tm
     assert re.search("de-en.*8/8", capsys.readouterr().err)
 
 
-@pytest.mark.parametrize(
-    ("name", "results", "counterexample"),
-    [
-        (
-            "noises",
-            {"masking": 3, "deletion": 2, "infilling": 1, "rotation": 5, "permutation": 4},
-            {"permutation": 2.5},
-        ),
-    ],
-)
-def test_one_seed_against_a_claim_is_enough_to_fail_it(name, results, counterexample):
-    holds = experiment(name).holds
-    assert holds({condition: [y, y] for condition, y in results.items()})
-    assert not holds(
-        {condition: [y, counterexample.get(condition, y)] for condition, y in results.items()}
-    )
+def test_bart_is_pretrained_no_less_at_the_full_scale_than_on_a_laptop():
+    steps = {scale: bart_recipe(scale).settings.steps for scale in ("laptop", "full")}
+    assert steps["full"] >= steps["laptop"]

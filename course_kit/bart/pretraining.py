@@ -33,7 +33,7 @@ class BartRecipe:
 
 def bart_recipe(scale: str | None = None) -> BartRecipe:
     """To pretrain a BART from scratch."""
-    steps = {"binder": 1000, "laptop": 2200, "full": 500, "gpu": 10_000}
+    steps = {"binder": 1000, "laptop": 2200, "gpu": 10_000}
     if (chosen := current_scale(scale)) == "gpu":
         model = bart_config(8000, 768, 6, dropout=0.1)
         return BartRecipe(model, short_run(scale, steps, 3e-4, 10), 8192, 250)

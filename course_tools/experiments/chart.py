@@ -55,8 +55,6 @@ def _row(finding: Finding, top: int, height: int) -> list[str]:
         f'<path d="M12 {top}H{WIDTH - 12}" stroke="#D8DCE0"/>',
         _text(12, middle + 4, finding.finding),
     ]
-    if not finding.contrasts:
-        parts.append(_text(LEFT, middle + 4, "no intervals", 'font-style="italic"', GREY))
     for number, contrast in enumerate(finding.contrasts):
         y = middle + STEP * (number - (len(finding.contrasts) - 1) / 2)
         low, mean, high = (

@@ -23,8 +23,7 @@ the claim holds for our small models in {holding} of {count} cases.
 
 A **contrast** is a difference between conditions that the claim says is above zero. A claim
 **holds** if the 95% intervals of all its contrasts are above zero, is **contradicted** if one is
-below zero, and is otherwise **inconclusive**. A finding without intervals has a rule of its own,
-and is inconclusive if it fails that rule. The findings have different measures, so the chart
+below zero, and is otherwise **inconclusive**. The findings have different measures, so the chart
 divides each difference by the smallest one that would matter, which was chosen before the run.
 
 A run that trains **to convergence** stops when {patience} validations in a row bring no better
@@ -101,8 +100,6 @@ def _contrast(contrast: dict[str, Any]) -> list[str]:
 
 def _contrasts(finding: Finding) -> str:
     """Their table, and how long the runs were."""
-    if not finding.contrasts:
-        return ""
     others = finding.details.get("other contrasts", [])
     rows = [_contrast(x) for x in finding.contrasts]
     rows += [_contrast(x | {"name": f"{x['name']} (not in the verdict)"}) for x in others]

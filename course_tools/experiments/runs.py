@@ -13,7 +13,6 @@ import filelock
 from course_kit.files import write_atomically
 from course_kit.training import History
 from course_kit.training.progress import progress_bar
-from course_kit.training.resume import best_path
 
 
 class RunOptions(TypedDict):
@@ -60,21 +59,3 @@ def run_jobs(jobs: Sequence[Job], work: Path) -> list[Any]:
                     print(job.name, file=sys.stderr, flush=True)
                     write_atomically(result, json.dumps(job.make(stem)).encode())
     return [json.loads(stem.with_suffix(".json").read_bytes()) for stem in stems]
-
-
-def run_once(
-    work: Path, name: str, steps: int, settings: object, measure: Callable[..., Any]
-) -> Any:
-    """The result of `measure(callback=, checkpoint=)`, cached as JSON in `work`.
-
-    The same `name` with other `settings` is another run.
-    """
-    stem = f"{name.replace('/', ' ')} {hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}"
-    result, checkpoint = work / f"{stem}.json", work / f"{stem}.safetensors"
-    if not result.exists():
-        with resumable(name, steps, checkpoint) as options:
-            found = measure(**options)
-        write_atomically(result, json.dumps(found).encode())
-        checkpoint.unlink(missing_ok=True)
-        best_path(checkpoint).unlink(missing_ok=True)
-    return json.loads(result.read_bytes())
