@@ -818,6 +818,7 @@ with lesson.test(
 
 # %% tags=["skip-execution"]
 import copy
+from statistics import fmean
 
 from course_kit.bart import (
     CONDITIONS,
@@ -833,7 +834,7 @@ from course_kit.findings import load_finding
 from course_kit.published import published
 from course_kit.training import train
 from course_kit.translation import load_translator
-from course_kit.widgets import LiveCurve, bar_chart, noise_playground, show_table
+from course_kit.widgets import LiveCurve, bar_chart, interval_chart, noise_playground, show_table
 from course_lib.data.batching import Batch, Batches
 from course_lib.objectives.noising import NOISES, Noise
 from course_lib.objectives.translation import translation_loss
@@ -1023,30 +1024,43 @@ bar_chart(
 #
 # The results of the older objectives depend on the task. A left-to-right language model is the best on ELI5, whose answers follow only loosely from the question. It is the worst on SQuAD, where a token's representation needs the context on its right.
 #
-# Our version pretrains this lesson's model with each noise, on the same passages for the same number of steps. (These runs are shorter than the one at the `laptop` scale above, so their loss with infilling is higher.) Each is then fine-tuned to turn one sentence of an abstract into the paper's one-line summary.
+# For our ablation, we pretrained one BART with each noise. All have the size of the course's BART, and read the same passages for 7,000 steps. We then fine-tuned each of them, and a model without pretraining, on two tasks, until the validation loss stopped falling. The first task is generation: read the start of a paper's abstract, and write its one-line summary. The second is span prediction, as in SQuAD, on very short passages. Its score is the **answer F1**, the overlap between the words of the predicted answer and those of the right one.
 
 # %% slides=true tags=["skip-execution"]
-# After fine-tuning: the perplexity of each condition, with several seeds.
+# After fine-tuning on summaries: the perplexity of each condition, with several seeds.
 bar_chart(
     {"ours": finding.arms},
-    title="At our scale, every noise helps, but infilling is not the best single one",
+    title="Every noise helps, and infilling and deletion help most",
     caption=finding.caption,
-    y_title="perplexity (lower is better)",
+    y_title="perplexity of summaries (lower is better)",
 ).show()
 
-# Before fine-tuning: each model's loss on its own noise, as the mean over the seeds.
+# The same pretrained models on their own noise, and after fine-tuning on span prediction.
+own_losses = finding.details["own loss"]
 rows = []
-for name, seed_losses in finding.details["own loss"].items():
-    mean_loss = sum(seed_losses) / len(seed_losses)
-    rows.append({"noise": name, "its own pretraining loss (nats)": f"{mean_loss:.2f}"})
-show_table(rows, "Recorded: the same runs, before fine-tuning")
+for name in finding.arms:
+    row = {"noise": name, "pretraining loss (nats)": "none"}
+    if name in own_losses:
+        row["pretraining loss (nats)"] = f"{fmean(own_losses[name]):.2f}"
+    seed_scores = finding.details["other scores"][f"{name} @ answer F1"]
+    row["answer F1"] = f"{fmean(seed_scores):.1f}"
+    rows.append(row)
+show_table(rows, "Recorded on the same pretrained models: means over the seeds")
 
 # %% [markdown]
-# Some of the paper's results appear here too. Every noise beats no pretraining, permutation alone is poor, deletion beats masking, and infilling with permutation has the lowest mean. The table shows why pretraining losses are misleading: the two *lowest* belong to masking and permutation, the two noises that are worst after fine-tuning.
+# On summaries, we get much of the paper's order. Every noise beats no pretraining by far. Infilling and deletion are best, masking comes next, and rotation and permutation are worst. The table shows why pretraining losses mislead. The two *lowest* belong to rotation and permutation, which a model can almost solve by copying. The two *highest* belong to infilling and deletion, the best noises after fine-tuning.
 #
-# But we do not find that infilling is the best single noise. It is about equal to deletion, and rotation, the paper's worst noise, is our best single one. Do not conclude that the paper is wrong. These runs stop long before the models stop improving, so our result is **inconclusive**.
+# Other seeds and other test examples would give other scores. So the next chart shows each difference that the paper's claim predicts, with a 95% **confidence interval**: a range of plausible values for that difference. The claim holds if all the intervals lie above zero.
+
+# %% slides=true tags=["skip-execution"]
+interval_chart(finding, title="Infilling beats three noises on summaries; the other differences are uncertain", unit="perplexity or in answer F1")
+
+# %% [markdown]
+# Three intervals lie far above zero: on summaries, infilling beats masking, rotation and permutation. The other three contain zero, so the claim as a whole is **inconclusive**.
 #
-# Here is a likely reason, which we have not tested. Our models are so small and so briefly trained that they are still learning to copy, and copying is most of what this task needs. Under masking every token stays in its place, and so do many under permutation, because our passages have only a sentence or two. Copying the token at the same position then solves most of the objective, but that is useless for a summary. Deletion and infilling shift the tokens, so position is only a rough guide. After rotation, position is no guide at all, and the decoder must find the next source token by its content. A full-size model probably learns that early, and from then on rotation has nothing more to teach.
+# First, we do not find that infilling beats deletion. Deletion is slightly ahead, by an amount that could be chance. In the paper, too, these two are close.
+#
+# Second, span prediction does not separate the noises. Every pretrained model is better than the one without pretraining, but the noises differ by only a few points, and so do the seeds of one noise. In the paper, rotation is more than 13 points behind infilling on SQuAD. We have not tested why our gap is so much smaller. Perhaps our small models find an answer mostly by matching the question's words in the passage, and any noise that needs copying teaches that.
 #
 # ## 9. Check your understanding
 #
