@@ -1135,13 +1135,13 @@ rows, citation = published("bahdanau2015")
 show_table(rows, citation)
 
 # %% [markdown]
-# Captions are too short to show this, so we joined one to four of them into each input, in training and in testing. Every point below is scored on the *same* captions. We compare three models: a plain LSTM as in lesson 07, an LSTM with attention, and a Transformer. They have about the same number of weights. Each was trained with three seeds, until its validation BLEU stopped improving.
+# Captions are too short to show this clearly, so we joined one to four of them into each input, in training and in testing. Every point below is scored on the *same* captions. We compare three models: a plain LSTM as in lesson 07, an LSTM with attention, and a Transformer. They have about the same number of weights. Each was trained with three seeds, until its validation BLEU stopped improving.
 
 # %% slides=true tags=["skip-execution"]
 bottleneck = load_finding("bottleneck")  # scores recorded from longer runs
 line_chart(
     bottleneck.lines(),
-    title="Without attention, quality falls as inputs grow; with it, quality holds",
+    title="Without attention, BLEU falls as inputs grow; with it, BLEU stays high",
     caption=bottleneck.caption,
     x_title="captions joined into one input",
     y_title="BLEU",
@@ -1166,11 +1166,11 @@ for model_name in bottleneck.lines():
 show_table(rows, "Recorded on Multi30k: BLEU of the same runs on single captions, as a mean")
 
 # %% [markdown]
-# The claim **holds**. Most of the extra gain on four captions comes from the fall of the plain LSTM, and about a quarter from the rise of the other line. The table checks the claim without any joining. From the shortest captions to the longest, the plain LSTM loses more than the one with attention does. We have no interval for this effect. It is small, but even a long caption is a short sentence.
+# The claim **holds** for joined captions. (They are easier than real long sentences, because no word has to move far.) Most of the extra gain on four captions comes from the fall of the plain LSTM, and about a quarter from the rise of the other line. The table checks the claim on single test captions. From the shortest captions to the longest, the plain LSTM loses more than the one with attention does. We have no interval for this effect. It is small, probably because even the longest captions are short.
 #
-# Our gap between the two LSTMs is much wider than the paper's, probably because our plain LSTM's context vector is far smaller.
+# Our gap between the two LSTMs is much wider than the paper's, probably because our plain LSTM's one vector is far smaller than theirs.
 #
-# The Transformer does **not** win. It is close to the LSTM with attention on single captions, and further behind on joined ones. Too little tuning may explain the gap: we tried only two learning rates for the Transformer. Another possible reason is that an LSTM has an **inductive bias**, an assumption built into its architecture, that neighbouring tokens matter most. A Transformer has to learn this from the positional encoding. Vaswani et al. showed the Transformer's advantage on millions of sentence pairs, with GPUs to compute all positions at once. On our small corpus, the important step is attention itself.
+# The Transformer does **not** win. It is close to the LSTM with attention on single captions, and further behind on joined ones. Too little tuning may explain the gap: we tried only two learning rates for each of these two models, and a Transformer may need more. Another possible reason is that an LSTM has an **inductive bias**, an assumption built into its architecture, that neighbouring tokens matter most. A Transformer has to learn this from the positional encoding. Vaswani et al. showed the Transformer's advantage on millions of sentence pairs, with GPUs to compute all positions at once. On our small corpus, the important step is attention itself.
 #
 # ### Is a wider beam always better?
 #

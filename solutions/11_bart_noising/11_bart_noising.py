@@ -974,9 +974,9 @@ for name, (corrupted, output) in outputs.items():
 show_table(rows, f"{origin}. The original: {EXAMPLE}")
 
 # %% [markdown]
-# The model replaces the masks with fluent English. But compare its words with the original: where a mask replaced a fact, the model often invents a plausible one. Such output, which is fluent but not supported by the input, is called **hallucination**. When the input has no mask, the model mostly copies it. In our recorded run it restored neither the deleted words nor the order. (The paper says that its *large* model was pretrained with permutation too. It does not say that about bart-base.)
+# bart-base replaces the masks with fluent English. But compare its words with the original: where a mask replaced a fact, the model often invents a plausible one. Such output, which is fluent but not supported by the input, is called **hallucination**. When the input has no mask, the model mostly copies it. In our recorded run it restored neither the deleted words nor the order. (The paper says that its *large* model was pretrained with permutation too. It does not say that about bart-base.)
 #
-# Now try your own text. Raise the rate until each model fails. Does it fail by omitting information, or by hallucinating?
+# Now try your own text. Find the rate at which each model begins to fail. Does it fail by omitting information, or by hallucinating?
 
 # %% tags=["skip-execution"]
 models = {"the course's BART": load_translator("bart"), "trained here": bart}
@@ -996,9 +996,9 @@ noise_playground(denoise_with, list(models), NOISES, EXAMPLE)
 #
 # We could pretrain one model with each noise, and compare the pretraining losses. But that would only show which objective is easiest, and an easy objective may teach the model little. A fair comparison **fine-tunes** every pretrained model: it continues the training on a **downstream task**, the task that we really want to solve. The models are then compared on that task. An experiment that changes one component and keeps the rest fixed is called an **ablation**.
 #
-# Lewis et al. ran such an ablation on six downstream tasks. They also included five older objectives: those of BERT (masked language model), MASS (masked seq2seq), GPT (language model), XLNet (permuted) and UniLM (multitask).
+# Lewis et al. ran such an ablation on six downstream tasks. They also included five older objectives: those of BERT (masked language model), MASS (masked seq2seq), GPT (language model), XLNet (permuted language model, which predicts the tokens in a random order) and UniLM (multitask). The table's first row is the released BERT, which has scores for two tasks only.
 #
-# In SQuAD the model must find the span that answers a question, and in MNLI it must classify a pair of sentences. The other four are generation tasks: long answers (ELI5), dialogue (ConvAI2), and two kinds of news summary (XSum and CNN/DM). They are scored by **perplexity** ([lesson 07](../07_seq2seq/07_seq2seq.ipynb)), the exponential of the mean cross-entropy of a token. Lower perplexity is better.
+# In SQuAD the model must find the span that answers a question, and its score is the token F1 of [lesson 06](../06_within_across/06_within_across.ipynb): how well the predicted answer's words overlap with the right answer's. In MNLI it must classify a pair of sentences. The other four are generation tasks: long answers (ELI5), dialogue (ConvAI2), and two kinds of news summary (XSum and CNN/DM). They are scored by **perplexity** ([lesson 07](../07_seq2seq/07_seq2seq.ipynb)), the exponential of the mean cross-entropy of a token. Lower perplexity is better.
 
 # %% slides=true tags=["skip-execution"]
 rows, citation = published("bart_objectives")
@@ -1020,11 +1020,11 @@ bar_chart(
 )
 
 # %% [markdown]
-# Read down the columns. Of the single noises, **infilling** is best on every task but MNLI, where it is a tenth of a point behind. **Deletion** beats masking on all four generation tasks. **Rotation** and **permutation** alone are far behind, as our count in section 4 suggested. Yet permutation *added to* infilling gives the lowest perplexity on CNN/DM, and the large BART uses that pair.
+# Read down the columns. Of the single noises, **infilling** is best on every task but MNLI, where it is a tenth of a point behind. **Deletion** is slightly better than masking on all four generation tasks. **Rotation** and **permutation** alone are far behind, as our count in section 4 suggested. Yet permutation *added to* infilling gives the lowest perplexity on CNN/DM, and the large BART uses that pair.
 #
 # The results of the older objectives depend on the task. A left-to-right language model is the best on ELI5, whose answers follow only loosely from the question. It is the worst on SQuAD, where a token's representation needs the context on its right.
 #
-# For our ablation, we pretrained one BART with each noise. All have the size of the course's BART, and read the same passages for 7,000 steps. We then fine-tuned each of them, and a model without pretraining, on two tasks, until the validation loss stopped falling. The first task is generation: read the start of a paper's abstract, and write its one-line summary. The second is span prediction, as in SQuAD, on very short passages. Its score is the **answer F1**, the overlap between the words of the predicted answer and those of the right one.
+# For our ablation, we pretrained one BART with each noise. All have the size of the course's BART, and read the same passages for 7,000 steps. We then fine-tuned each of them, and a model without pretraining, on two tasks, until the validation loss stopped falling. The first task is generation: read the start of a paper's abstract, and write its one-line summary. The second is span prediction, as in SQuAD, on very short passages. Its score is the token F1 of the answers.
 
 # %% slides=true tags=["skip-execution"]
 # After fine-tuning on summaries: the perplexity of each condition, with several seeds.
@@ -1035,32 +1035,39 @@ bar_chart(
     y_title="perplexity of summaries (lower is better)",
 ).show()
 
-# The same pretrained models on their own noise, and after fine-tuning on span prediction.
+# The same models: the loss on their own noise, and their scores after fine-tuning on each task.
 own_losses = finding.details["own loss"]
 rows = []
 for name in finding.arms:
     row = {"noise": name, "pretraining loss (nats)": "none"}
     if name in own_losses:
         row["pretraining loss (nats)"] = f"{fmean(own_losses[name]):.2f}"
-    seed_scores = finding.details["other scores"][f"{name} @ answer F1"]
-    row["answer F1"] = f"{fmean(seed_scores):.1f}"
+    row["summaries' perplexity"] = f"{fmean(finding.arms[name]):.1f}"
+    f1 = finding.details["other scores"][f"{name} @ answer F1"]
+    row["answer F1"] = f"{fmean(f1):.1f} ({min(f1):.1f} to {max(f1):.1f})"
     rows.append(row)
-show_table(rows, "Recorded on the same pretrained models: means over the seeds")
+show_table(rows, "Recorded on the same models: means over the seeds, with the range of F1")
 
 # %% [markdown]
-# On summaries, we get much of the paper's order. Every noise beats no pretraining by far. Infilling and deletion are best, masking comes next, and rotation and permutation are worst. The table shows why pretraining losses mislead. The two *lowest* belong to rotation and permutation, which a model can almost solve by copying. The two *highest* belong to infilling and deletion, the best noises after fine-tuning.
+# On summaries, we get much of the paper's order. Every noise beats no pretraining by far. Infilling and deletion are best, masking comes next, and rotation and permutation are worst. Two things differ from the paper: our masking is far behind infilling, and our rotation beats permutation. We have not tested why.
 #
-# Other seeds and other test examples would give other scores. So the next chart shows each difference that the paper's claim predicts, with a 95% **confidence interval**: a range of plausible values for that difference. The claim holds if all the intervals lie above zero.
+# The table shows that a low pretraining loss is no sign of a good model. The two lowest belong to rotation and permutation, which a model can almost solve by copying. A high loss is no goal either: it says only that the noise is hard to undo.
+#
+# The paper's claim is that infilling is the best single noise, and that rotation and permutation alone are poor. We test it with six differences, which we chose before the runs. Each is above zero if infilling is better. Other seeds and other test examples would give other scores, so each has a 95% **confidence interval**: a range of plausible values for that difference. The claim holds if all six intervals lie above zero.
 
 # %% slides=true tags=["skip-execution"]
-interval_chart(finding, title="Infilling beats three noises on summaries; the other differences are uncertain", unit="perplexity or in answer F1")
+interval_chart(
+    finding,
+    title="Infilling beats three noises on summaries; the other differences are uncertain",
+    unit="perplexity or in answer F1",
+)
 
 # %% [markdown]
-# Three intervals lie far above zero: on summaries, infilling beats masking, rotation and permutation. The other three contain zero, so the claim as a whole is **inconclusive**.
+# Three intervals lie far above zero: on summaries, infilling beats masking, rotation and permutation. The other three contain zero. So our test of the whole claim is **inconclusive**: it neither confirms nor contradicts it.
 #
-# First, we do not find that infilling beats deletion. Deletion is slightly ahead, by an amount that could be chance. In the paper, too, these two are close.
+# One of those three compares infilling with deletion. Deletion is slightly ahead, by an amount that could be chance. In the paper, infilling is slightly ahead on five of the six tasks.
 #
-# Second, span prediction does not separate the noises. Every pretrained model is better than the one without pretraining, but the noises differ by only a few points, and so do the seeds of one noise. In the paper, rotation is more than 13 points behind infilling on SQuAD. We have not tested why our gap is so much smaller. Perhaps our small models find an answer mostly by matching the question's words in the passage, and any noise that needs copying teaches that.
+# The other two are for span prediction, which does not separate the noises. Every pretrained model is better than the one without pretraining, but the noises differ by only a few points, and so do the seeds of one noise. In the paper, rotation is more than 13 points behind infilling on SQuAD. We have not tested why our gap is so much smaller. Perhaps our small models find an answer mostly by matching the question's words in the passage, and all five noises teach such matching.
 #
 # ## 9. Check your understanding
 #
@@ -1069,7 +1076,7 @@ interval_chart(finding, title="Infilling beats three noises on summaries; the ot
 # %% [markdown]
 # **Question 1.** What does infilling hide from the model that masking does not?
 #
-# - (a) The positions at which tokens were removed.
+# - (a) The fact that the text was corrupted.
 # - (b) The ids of the removed tokens.
 # - (c) The number of tokens that were removed.
 # - (d) The original order of the tokens that are kept.
@@ -1078,7 +1085,7 @@ interval_chart(finding, title="Infilling beats three noises on summaries; the ot
 # %% nbgrader={"grade": false, "grade_id": "what_is_hidden", "locked": false, "schema_version": 3, "solution": true, "task": false} slides=true
 def what_is_hidden() -> str:
     ### BEGIN SOLUTION
-    # a: The mask marks the position. It is deletion that hides the positions.
+    # a: Both noises leave masks in the text. It is deletion that leaves no mark.
     # b: Token masking hides the ids too.
     # c: In infilling, one mask may replace no token, or six. In token masking, it always replaces exactly one.
     # d: Infilling does not change the order of the kept tokens. Permutation and rotation do.
@@ -1165,6 +1172,7 @@ lesson.score()
 # - BART is a Transformer encoder-decoder that is pretrained as a denoising autoencoder. It needs only monolingual text.
 # - The encoder reads the corrupted text. The decoder is trained by teacher forcing to generate the whole original text.
 # - Input and output may differ in length, so the noise may mask, delete, insert or reorder tokens.
+# - For generation, infilling and deletion are the best single noises, in the paper and in our runs. Noises that only reorder tokens are the worst.
 # - The pretraining losses of different noises cannot be compared. Compare the models after fine-tuning on the same downstream task.
 #
 # | Term | What it means |
