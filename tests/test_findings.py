@@ -50,10 +50,12 @@ def test_reproduce_says_how_long_each_finding_takes_before_any_starts(
 ):
     monkeypatch.setattr("course_tools.experiments.experiment", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        reproduce(["beam", "within_across"], "full", out=tmp_path)
+        reproduce(["layers", "beam", "within_across"], "full", out=tmp_path)
     said = capsys.readouterr().err
     assert re.fullmatch(
-        r"beam takes about \d+ minutes .*\nwithin_across takes about \d+ hours .*\n", said
+        r"layers takes less than a minute .*\n"
+        r"beam takes about \d+ minutes .*\nwithin_across takes about \d+ hours .*\n",
+        said,
     )
 
 

@@ -117,8 +117,7 @@ def reproduce(
     out.mkdir(parents=True, exist_ok=True)
     if scale == "full":
         for name in names:
-            time = f"takes {x} on one core" if (x := duration(name)) else "has not been timed"
-            print(f"{name} {time}.", file=sys.stderr)
+            print(f"{name} takes {duration(name)} on one core.", file=sys.stderr)
     for name in names:
         finding = experiment(name).run(scale, numbers, out / "checkpoints" / name)
         verdict = "holds" if finding.holds else f"is {finding.verdict}"

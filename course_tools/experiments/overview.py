@@ -45,10 +45,10 @@ def documents() -> dict[str, str]:
     return {"findings.md": findings_page(), "findings.svg": chart}
 
 
-def duration(name: str) -> str | None:
-    """How long a finding took at the `full` scale, if it was timed."""
-    if not (minutes := _notes()[name].get("minutes")):
-        return None
+def duration(name: str) -> str:
+    """How long a finding takes at the `full` scale."""
+    if (minutes := _notes()[name]["minutes"]) < 1:
+        return "less than a minute"
     return f"about {minutes} minutes" if minutes < 90 else f"about {round(minutes / 60)} hours"
 
 
@@ -150,7 +150,7 @@ def _scores(finding: Finding, note: dict[str, Any]) -> str:
 def _section(finding: Finding, note: dict[str, Any]) -> str:
     lesson = f"[lesson {note['lesson'][:2]}](../notebooks/{note['lesson']}/{note['lesson']}.ipynb)"
     source = f" {published(note['table'])[1].rstrip('.')}." if "table" in note else ""
-    time = f" It takes {x} on one core." if (x := duration(finding.finding)) else ""
+    time = f" It takes {duration(finding.finding)} on one core."
     return (
         f"## {finding.finding}\n\n"
         f"{finding.claim} See {lesson}.{source}\n\n"
