@@ -1049,7 +1049,7 @@ for name in finding.arms:
 show_table(rows, "Recorded on the same models: means over the seeds, with the range of F1")
 
 # %% [markdown]
-# On summaries, we get much of the paper's order. Every noise beats no pretraining by far. Infilling and deletion are best, masking comes next, and rotation and permutation are worst. Two things differ from the paper: our masking is far behind infilling, and our rotation beats permutation. We have not tested why.
+# On summaries, we get much of the paper's order. Every noise beats no pretraining by far. Infilling and deletion are best, masking comes next, and rotation and permutation are worst. Two differences from the paper stand out: our masking is far behind infilling, and our rotation beats permutation. We have not tested why.
 #
 # The table shows that a low pretraining loss is no sign of a good model. The two lowest belong to rotation and permutation, which a model can almost solve by copying. A high loss is no goal either: it says only that the noise is hard to undo.
 #
