@@ -297,7 +297,7 @@ with lesson.test(
 # </details>
 # <details><summary>Hint 2</summary>
 #
-# Draw the mask for three positions, with a row for each query. Which relation between the row number and the column number holds at every `True`? Is the diagonal included?
+# Make one tensor of the row numbers, with shape [length, 1], and one of the column numbers, with shape [1, length]. When you compare them, broadcasting gives an answer for every row and column. Is the diagonal included?
 # </details>
 
 
@@ -435,8 +435,12 @@ with lesson.test(split_heads):
 # | `layer.cross_attention` | `layer.cross_norm` | `(query, memory, mask)` |
 # | `layer.feed_forward` | `layer.feed_forward_norm` | `(h)` |
 #
-# An attention sublayer makes queries from `query`, makes keys and values from `memory`, and returns one tensor shaped like `query`. (*Memory* is the usual name for whatever is attended to; in self-attention, that is the sequence itself.) The encoder's memory is
-# already normalised: pass it as it is. Write `x = x + ...`, since `x += ...` would overwrite a tensor that the backward pass needs.
+# An attention sublayer makes queries from its first argument, and keys and values from its second. It returns one tensor shaped like the first. So the name `memory` has two uses here:
+#
+# - In the table, it is whatever that sublayer attends to. In self-attention, that is the target sequence itself.
+# - As an argument of your function, it is the encoder's output. This is already normalised: pass it as it is.
+#
+# Write `x = x + ...`, since `x += ...` would overwrite a tensor that the backward pass needs.
 #
 # <details><summary>Hint 1</summary>
 #
@@ -444,7 +448,7 @@ with lesson.test(split_heads):
 # </details>
 # <details><summary>Hint 2</summary>
 #
-# In self-attention the normalised `x` is both `query` and `memory`. A mask belongs to the sequence that gives the keys.
+# In self-attention the normalised `x` is both the first and the second argument. A mask belongs to the sequence that gives the keys.
 # </details>
 
 

@@ -591,7 +591,7 @@ with lesson.test(permute_sentences, on_error="`sentences` is a list of lists."):
 # %% [markdown]
 # ### Exercise 6: document rotation
 #
-# Choose one position of the text at random. Every position must be equally likely, including the first. Rotate the text so that the token at this position comes first.
+# Choose one position of the text at random. Every position must be equally likely, including the first. Rotate the text so that the token at this position comes first. As with the other noises, return a new list. An empty text stays empty.
 #
 # <details><summary>Hint 1</summary>
 #
