@@ -54,10 +54,9 @@ CONTRASTS = [
 PAIRS, VALID, TEST = (1500, 1500, 500), 60, 250
 ENCODER_LAYERS, DECODER_LAYERS = 3, 1
 OFFLINE_ENCODER = "xlm-mlm"
-SCHEDULE = Schedule(4e-4, 0.2, 640, validate_every=100, min_updates=400, max_updates=8000)
-# From random weights the wide model stays near 2 BLEU for over 1,000 updates before it improves
-# again, and the stopping rule would take that for convergence.
-SCHEDULES = dict.fromkeys(STARTS, SCHEDULE) | {"none": replace(SCHEDULE, min_updates=4000)}
+# The wide models can stay at one score for hundreds of updates before they improve again, and the
+# stopping rule would take that for convergence. So every start trains for at least 4,000.
+SCHEDULE = Schedule(4e-4, 0.2, 640, validate_every=100, min_updates=4000, max_updates=8000)
 SMALL_SCHEDULES = [Schedule(4e-3, dropout, 1024, 200, 400, 8000) for dropout in (0.3, 0.15)]
 SMALL_VOCAB = 2000
 TEN_EPOCHS = 1000  # updates, so the temperature reaches its peak after 500
@@ -141,8 +140,7 @@ def conditions(corpora: Sequence[Corpus], encoder_name: str) -> dict[str, Condit
 
     key = corpora, encoder_name, ENCODER_LAYERS, DECODER_LAYERS
     return {SMALL: Condition((corpora, SMALL_VOCAB), small, SMALL_SCHEDULES)} | {
-        start: Condition((key, start), partial(from_encoder, start), [schedule])
-        for start, schedule in SCHEDULES.items()
+        start: Condition((key, start), partial(from_encoder, start), [SCHEDULE]) for start in STARTS
     }
 
 
