@@ -293,7 +293,7 @@ with lesson.test(
 #
 # <details><summary>Hint 1</summary>
 #
-# Rows are queries, and columns are keys. For which columns `j` does row `i` of the table have a tick?
+# Rows are queries, and columns are keys. For which columns `j` does row `i` of the table have a ✓?
 # </details>
 # <details><summary>Hint 2</summary>
 #

@@ -1096,7 +1096,7 @@ bar_chart(
 #
 # An **ablation** removes one part of a method, to measure what that part contributes. The paper first removes the decoder's pretrained initialisation, and then the encoder's too. It finds that initialising the encoder mainly helps translation *into* English, and initialising the decoder mainly helps translation *out of* English. The encoder matters more.
 #
-# Our recorded ablation starts from **XLM-R's own weights**, as the paper does. To train it on a CPU, we keep only its lowest three layers, and only the subwords that our training pairs need. The decoder has one layer. Each model is many-to-many, and gets the same 1,500 German, 1,500 Spanish and 500 French pairs, in both directions. It trains until its validation BLEU stops improving. The models differ in what they have read *before* these pairs:
+# Our recorded ablation starts from **XLM-R's own weights**, as the paper does. To train it on a CPU, we keep only its lowest three layers, and only the subwords that our training pairs need. The decoder has one layer. Each model is many-to-many, and gets the same 1,500 German, 1,500 Spanish and 500 French pairs, in both directions. It trains until its validation BLEU stops improving, and the three models of XLM-R's size get at least 4,000 updates. The models differ in what they have read *before* these pairs:
 #
 # | Initialisation | Pretrained weights | Text that these weights have read |
 # |---|---|---|
@@ -1145,13 +1145,13 @@ bar_chart(
 interval_chart(finding, title="Ours: what the pretrained weights add")
 
 # %% [markdown]
-# **Claim 1 holds.** Into English, the pretrained encoder adds about nine BLEU. It beats the random model of the same size, and also the small model, which has a thirtieth of the weights. So size does not explain the gain. Pretraining without any sentence pairs helped here. It did not help the small encoder of section 7, perhaps because that one had read far less text.
+# **Claim 1 holds.** Into English, the pretrained encoder adds about ten BLEU. It beats the random model of the same size, and also the small model, which has a thirtieth of the weights. So size does not explain the gain. Pretraining without any sentence pairs helped here. In section 7, pretraining with MLM alone did not help, perhaps because that small encoder had read far less text.
 #
-# Now compare the languages. Spanish has three times as many pairs as French, but without pretraining it scores far lower. Its everyday sentences have a much larger vocabulary than the captions. With the pretrained encoder, the Spanish scores are three to four times as high.
+# Now compare the languages. Spanish has three times as many pairs as French, but without pretraining it scores far lower. Its everyday sentences have a much larger vocabulary than the German and French captions. With the pretrained encoder, the Spanish scores are more than three times as high.
 #
-# **Claim 2 is not confirmed, so our verdict is inconclusive.** The pretrained decoder adds about one BLEU out of English, but that interval includes zero. It adds a little more into English, so we do not see the paper's pattern. Our test is also a narrow one: in *encoder*, the decoder already uses the pretrained embeddings, so *both* adds only one layer.
+# **Claim 2 is not confirmed, so our verdict on the two claims together is inconclusive.** The pretrained decoder adds less than half a BLEU point out of English, and that interval includes zero. Into English, the difference is about one point. These runs cannot show which direction gains more. Our test is also a narrow one: in *encoder*, the decoder already uses the pretrained embeddings, so *both* adds only one layer.
 #
-# The charts show one run of each model, so the intervals leave out the random differences between training runs. These can be large. In an earlier run of *both*, the validation score did not improve for a while, and training stopped after about half as many updates. That model had nearly the same gain into English, but no gain at all out of English. **Before you trust a difference, train more than once.**
+# The charts show one run of each model, so the intervals leave out the random differences between training runs. The rule for stopping matters too. In a run of *both* without the minimum of 4,000 updates, the validation score did not improve for a while, and training stopped after 1,800 updates. That model was far better than *none* into English, but no better out of English. **Before you trust a difference, check that training has finished, and train more than once.**
 #
 # ### Do multilingual training and the temperature help?
 #
