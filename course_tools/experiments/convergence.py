@@ -27,7 +27,7 @@ class Schedule:
     dropout: float
     max_tokens: int
     validate_every: int  # updates; the warm-up is twice as long
-    min_updates: int  # those of the lesson's live run
+    min_updates: int  # at least those of the lesson's live run
     max_updates: int
 
     def at(self, scale: str) -> "Schedule":

@@ -1096,7 +1096,7 @@ bar_chart(
 #
 # An **ablation** removes one part of a method, to measure what that part contributes. The paper first removes the decoder's pretrained initialisation, and then the encoder's too. It finds that initialising the encoder mainly helps translation *into* English, and initialising the decoder mainly helps translation *out of* English. The encoder matters more.
 #
-# Our recorded ablation starts from **XLM-R's own weights**, as the paper does. To train it on a CPU, we keep only its lowest three layers, and only the subwords that our training pairs need. The decoder has one layer. Each model is many-to-many, and gets the same 1,500 German, 1,500 Spanish and 500 French pairs, in both directions. It trains until its validation BLEU stops improving, and the three models of XLM-R's size get at least 4,000 updates. The models differ in what they have read *before* these pairs:
+# Our recorded ablation starts from **XLM-R's own weights**, as the paper does. To train it on a CPU, we keep only its lowest three layers, and only the subwords that our training pairs need. The decoder has one layer. Each model is many-to-many, and gets the same 1,500 German, 1,500 Spanish and 500 French pairs, in both directions. It trains until its validation BLEU stops improving, and the three models of XLM-R's width get at least 4,000 updates. The models differ in what they have read *before* these pairs:
 #
 # | Initialisation | Pretrained weights | Text that these weights have read |
 # |---|---|---|
